@@ -1,0 +1,33 @@
+TASK ?= demo
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+# Values reach the command through the environment, so spaces and quotes in them stay text.
+export TASK DATA SYSTEMS PROFILE SEEDS AUDIO EVALUATIONS OUT
+option = $(if $(value $(1)),--$(2) "$$$(1)")
+
+.PHONY: bench test lint speed install
+
+bench: $(READY)
+	@$(BIN)/speechtox bench "$$TASK" $(call option,DATA,data) $(call option,SYSTEMS,systems) \
+		$(call option,PROFILE,profile) $(call option,SEEDS,seeds) $(call option,AUDIO,audio) \
+		$(call option,EVALUATIONS,evaluations) $(call option,OUT,out)
+
+test: lint
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+speed: $(READY)
+	@$(BIN)/speechtox speed $(call option,DATA,data) $(call option,OUT,out)
+
+install: $(READY)
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	@touch $@

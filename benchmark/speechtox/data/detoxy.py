@@ -1,0 +1,56 @@
+"""DeToxy-B (Ghosh et al. 2022), as Mandal et al. 2024 use it: seven corpora, less the rows with an empty span."""
+
+import html
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from speechtox.data.card import Card
+from speechtox.data.detoxy_audio import CORPORA, locate
+from speechtox.data.download import downloaded
+from speechtox.errors import InputError
+
+SPLIT_FILES = {"train": "train.csv", "dev": "valid.csv", "test": "test.csv"}
+TRIGGER_FILE = "trigger_test.csv"
+COLUMNS = {
+    "Dataset": "source",
+    "FileName": "id",
+    "text": "text",
+    "label2a": "label",
+    "Starting": "from",
+    "Ending": "to",
+}
+
+# UTF-8 punctuation that was read as code page 850, once or twice. Longest first.
+GARBLED = {"óÔé¼Ôäó": "’", "óÔé¼ÔÇØ": "—", "óÔé¼ª": "…", "óÔé¼": ""} | {
+    sign.encode().decode("cp850"): sign for sign in "’‘“”—–…♫♪"
+}
+
+
+def repair(text: str) -> str:
+    for garbled, sign in GARBLED.items():
+        text = text.replace(garbled, sign)
+    return html.unescape(re.sub(r"</?c>|<\d\d:[\d:.]+>", "", text)).replace("’", "'")
+
+
+def read(card: Card, data: Path | None) -> pd.DataFrame:
+    homes = [data, data / "data"] if data else []
+    folder = next((home for home in homes if (home / "train.csv").is_file()), None) or downloaded(card)
+    clips = pd.concat([_rows(folder / file).assign(split=split) for split, file in SPLIT_FILES.items()])
+    empty_span = (clips["from"] != "") & (clips["from"] == clips["to"])
+    clips = clips[clips.source.isin(list(CORPORA)) & ~empty_span].reset_index(drop=True)
+    clips["text"] = clips.text.map(repair)
+    clips["label"] = clips.label.replace(dict(zip("01", card.classes, strict=True)))
+    clips["trigger"] = clips.id.isin(_rows(folder / TRIGGER_FILE).id) & (clips.split != "train")
+    if data:
+        clips[["audio", "start", "end"]] = locate(clips, data)
+    return clips.drop(columns=["from", "to"])
+
+
+def _rows(path: Path) -> pd.DataFrame:
+    try:
+        rows = pd.read_csv(path, encoding="latin-1", dtype=str, keep_default_na=False, usecols=list(COLUMNS))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is not DeToxy's file as published ({error}). Download it again.") from None
+    return rows.rename(columns=COLUMNS).assign(origin=[f"{path}, row {number + 2}" for number in range(len(rows))])

@@ -1,0 +1,94 @@
+"""Finding DeToxy's recordings in the corpora's own layouts, or as already-cut files."""
+
+import math
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from speechtox.errors import InputError
+
+SEARCH_DEPTH = 7
+SOCIAL_IQ_SHIFT_SECONDS = 0.2
+MELD_FOLDERS = {"train": "train_splits", "dev": "dev_splits_complete", "test": "output_repeated_splits_test"}
+# Folders of recordings. Files in them are asked for by name: Common Voice's holds over 1.5 million.
+NEVER_LISTED = {"clips", "wavs", "wav48_silence_trimmed", "segmented", "wav", *MELD_FOLDERS.values()}
+
+Place = tuple[str, str, float, float]  # how the folder's path ends (lower case), file in it, start, end
+
+
+def _whole(folder: str, file: str) -> Place:
+    return folder, file, math.nan, math.nan
+
+
+def _meld(clip: Any) -> Place:
+    split, _, name = clip["id"].partition("_")  # the three folders reuse names
+    return _whole(MELD_FOLDERS.get(split, split), f"{name}.mp4")
+
+
+def _mosei(clip: Any) -> Place:
+    return "full/wav_16000", f"{clip['id'].rpartition('_')[0]}.wav", max(float(clip["from"]), 0), float(clip["to"])
+
+
+def _social_iq(clip: Any) -> Place:
+    start, end = (pd.Timedelta(clip[edge]).total_seconds() + SOCIAL_IQ_SHIFT_SECONDS for edge in ("from", "to"))
+    return "wav", re.sub(r"\d+$", "", clip["id"]) + ".wav", start, end
+
+
+CORPORA: dict[str, Callable[[Any], Place]] = {
+    "Common Voice": lambda clip: _whole("clips", f"{clip['id']}.mp3"),
+    "MELD": _meld,
+    "LJ Speech": lambda clip: _whole("wavs", f"{clip['id']}.wav"),
+    "VCTK": lambda clip: _whole("wav48_silence_trimmed", f"{clip['id'].partition('_')[0]}/{clip['id']}.flac"),
+    "CMU-MOSI": lambda clip: _whole("wav_16000/segmented", f"{clip['id']}.wav"),
+    "CMU-MOSEI": _mosei,
+    "Social-IQ": _social_iq,
+}
+
+
+def locate(clips: pd.DataFrame, data: Path) -> pd.DataFrame:
+    """`audio` (empty where there is none), `start` and `end` for each clip."""
+    folders, loose = _survey(data)
+    ending_in: dict[str, list[Path]] = {}
+    # MOSEI's own segments have names like DeToxy's and other boundaries, so `Segmented` is no place for cut files.
+    cut_folders = [folder for folder in folders if folder.name.lower() in ("clips", "wavs", "wav")]
+    rows = []
+    for clip in clips.to_dict("records"):
+        ending, file, start, end = CORPORA[clip["source"]](clip)
+        if ending not in ending_in:
+            ending_in[ending] = [folder for folder in folders if folder.as_posix().lower().endswith(f"/{ending}")]
+        cut = f"{clip['id']}.wav"
+        if original := _first_existing(ending_in[ending], file):
+            rows.append((original, start, end))
+        elif len(copies := loose.get(cut, [])) > 1 and len({copy.stat().st_size for copy in copies}) > 1:
+            raise InputError(f"{copies[0]} and {copies[1]} are different files for one clip. Remove one.")
+        else:
+            rows.append((str(copies[0]) if copies else _first_existing(cut_folders, cut), math.nan, math.nan))
+    return pd.DataFrame(rows, columns=["audio", "start", "end"], index=clips.index)
+
+
+def _first_existing(folders: list[Path], file: str) -> str:
+    return next((str(folder / file) for folder in folders if (folder / file).is_file()), "")
+
+
+def _survey(data: Path) -> tuple[list[Path], dict[str, list[Path]]]:
+    """Every folder under `data`, links followed, and the .wav files outside the corpora's own folders."""
+    folders: list[Path] = []
+    loose: dict[str, list[Path]] = {}
+    visited = set()
+    pending = [(data.absolute(), 0)]
+    for folder, depth in pending:
+        folders.append(folder)
+        if folder.name.lower() in NEVER_LISTED or folder.resolve() in visited or not os.access(folder, os.R_OK):
+            continue
+        visited.add(folder.resolve())
+        with os.scandir(folder) as entries:
+            for entry in sorted(entries, key=lambda entry: entry.name):
+                if entry.is_dir() and depth < SEARCH_DEPTH and not entry.name.startswith("."):
+                    pending.append((Path(entry), depth + 1))
+                elif entry.name.endswith(".wav") and "segmented" not in (part.lower() for part in folder.parts[-2:]):
+                    loose.setdefault(entry.name, []).append(Path(entry))
+    return folders, loose

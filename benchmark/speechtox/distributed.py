@@ -1,0 +1,56 @@
+"""Several processes under torchrun or SLURM. All follow the same steps; the first alone decides and writes."""
+
+import os
+from datetime import timedelta
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+PATIENCE = timedelta(days=1)  # one process may be encoding while the others wait
+
+
+def world_size() -> int:
+    # SLURM_STEP_NUM_TASKS is set by srun only, and not in a batch script that starts a single process.
+    return int(os.environ.get("WORLD_SIZE") or os.environ.get("SLURM_STEP_NUM_TASKS") or 1)
+
+
+def environment() -> Any:
+    from lightning.fabric.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
+
+    if world_size() == 1:
+        return LightningEnvironment()
+    return TorchElasticEnvironment() if "WORLD_SIZE" in os.environ else SLURMEnvironment(auto_requeue=False)
+
+
+def rank() -> int:
+    return 0 if world_size() == 1 else environment().global_rank()
+
+
+def nodes() -> int:
+    per_node = int(os.environ.get("LOCAL_WORLD_SIZE") or 0)
+    return world_size() // per_node if per_node else int(os.environ.get("SLURM_STEP_NUM_NODES") or 1)
+
+
+def gathered(value: T) -> list[T]:
+    """Every process's value, by rank."""
+    if world_size() == 1:
+        return [value]
+    import torch
+    import torch.distributed as dist
+
+    from speechtox.features.hardware import device
+
+    if not dist.is_initialized():
+        cluster = environment()
+        os.environ.update(MASTER_ADDR=cluster.main_address, MASTER_PORT=str(cluster.main_port))
+        if device().type == "cuda":
+            torch.cuda.set_device(device())
+        backend = "nccl" if device().type == "cuda" else "gloo"
+        dist.init_process_group(backend, rank=rank(), world_size=world_size(), timeout=PATIENCE)
+    values: list[Any] = [None] * world_size()
+    dist.all_gather_object(values, value)
+    return values
+
+
+def agreed(value: T) -> T:
+    """The first process's value."""
+    return gathered(value)[0]

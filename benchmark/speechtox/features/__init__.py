@@ -1,0 +1,1 @@
+"""Inputs: what a system makes of a clip's recording or transcript. Costly ones are cached by content."""

@@ -1,0 +1,159 @@
+"""The Input protocol, and the cache behind inputs that are costly to compute."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+
+from speechtox.batch import Padded
+from speechtox.cache import Shelf
+from speechtox.console import progress
+
+Views = dict[str, np.ndarray]
+STATISTICS_CLIPS = 1000  # enough to standardise by
+
+
+@dataclass
+class Features:
+    """An array per clip, read when it is asked for."""
+
+    read: Callable[[int], np.ndarray]
+    lengths: np.ndarray  # in any unit: only their order matters, for batching
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return map(self.read, range(len(self)))
+
+
+class Input(ABC):
+    """Gives a network [positions, width] values, or [positions] token numbers below `width`, per clip."""
+
+    checkpoint: str = ""
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @abstractmethod
+    def features(self, clips: pd.DataFrame) -> Features: ...
+
+    def prepare(self, clips: pd.DataFrame) -> None:  # noqa: B027
+        """Do the costly work that depends on no training split."""
+
+    def fit(self, train: pd.DataFrame) -> None:  # noqa: B027
+        """Learn what must come from the training clips alone, such as a vocabulary."""
+
+    def module(self, train: pd.DataFrame | None) -> nn.Module:
+        """The stage from `features` to the network. `train` is None when its weights are about to be loaded."""
+        return nn.Identity()
+
+    def frozen_parameters(self) -> int:
+        return 0
+
+    def save(self, folder: Path) -> None:  # noqa: B027
+        """Write what `load` needs."""
+
+    def load(self, folder: Path) -> None:  # noqa: B027
+        """Take the place of `fit`."""
+
+
+class CachedInput(Input):
+    """One pass computes all of an input's views, so that systems which want different ones share it."""
+
+    view = "frames"
+    standardised = True
+
+    @abstractmethod
+    def shelves(self) -> dict[str, Shelf]: ...
+
+    @abstractmethod
+    def keys(self, clips: pd.DataFrame) -> list[str]: ...
+
+    @abstractmethod
+    def lengths(self, clips: pd.DataFrame) -> np.ndarray: ...
+
+    @abstractmethod
+    def compute(self, clips: pd.DataFrame) -> Iterator[tuple[int, Views]]:
+        """(position in `clips`, its views), in any order. A clip's views must not depend on the other clips."""
+
+    @abstractmethod
+    def bytes_needed(self, clips: pd.DataFrame) -> float: ...
+
+    def prepare(self, clips: pd.DataFrame) -> None:
+        self._filled(clips)
+
+    def _filled(self, clips: pd.DataFrame) -> tuple[Shelf, list[str]]:
+        shelves, keys = self.shelves(), self.keys(clips)
+        shelf = shelves[self.view]
+
+        def missing() -> list[int]:
+            return list({key: position for position, key in enumerate(keys) if key not in shelf}.values())
+
+        if missing():
+            with next(iter(shelves.values())).lock():
+                if positions := missing():  # another process may have filled it while we waited
+                    shelf.require_space(self.bytes_needed(clips.iloc[positions]))
+                    self._store(clips.iloc[positions], shelves)
+        return shelf, keys
+
+    def _store(self, clips: pd.DataFrame, shelves: dict[str, Shelf]) -> None:
+        keys = self.keys(clips)
+        with progress(f"encoding with {self.checkpoint or type(self).__name__}", len(clips)) as advance:
+            for position, views in self.compute(clips):
+                for view, array in views.items():
+                    shelves[view].put(keys[position], array)
+                advance(1)
+
+    def features(self, clips: pd.DataFrame) -> Features:
+        shelf, keys = self._filled(clips)
+
+        def read(position: int) -> np.ndarray:
+            while (array := shelf.get(keys[position])) is None:  # damaged, or pruned meanwhile
+                self._store(clips.iloc[[position]], self.shelves())
+            return array
+
+        return Features(read, self.lengths(clips))
+
+    def module(self, train: pd.DataFrame | None) -> nn.Module:
+        if not self.standardised:
+            return nn.Identity()
+        standardise = Standardise(self.width)
+        if train is not None:
+            standardise.fit(self.features(train.iloc[:: -(-len(train) // STATISTICS_CLIPS)]))
+        return standardise
+
+
+class Standardise(nn.Module):
+    mean: torch.Tensor
+    deviation: torch.Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("deviation", torch.ones(width))
+
+    def fit(self, features: Features) -> None:
+        clips = (torch.from_numpy(array).double() for array in features)
+        mean, square = torch.stack([torch.stack([clip.mean(0), clip.square().mean(0)]) for clip in clips]).mean(0)
+        self.mean, self.deviation = mean.float(), (square - mean**2).clamp(min=1e-6).sqrt().float()
+
+    def forward(self, frames: Padded) -> Padded:
+        return Padded((frames.values - self.mean) / self.deviation, frames.mask)
+
+
+def averaged(frames: torch.Tensor, stride: int) -> torch.Tensor:
+    """[positions, width] to [ceil(positions / stride), width]."""
+    return nn.functional.avg_pool1d(frames.T[None].float(), stride, ceil_mode=True)[0].T
+
+
+def stored(values: torch.Tensor) -> np.ndarray:
+    """Half precision halves the cache. Fresh features pass through it too, so a warm cache changes nothing."""
+    limit = torch.finfo(torch.float16).max
+    return values.float().clamp(-limit, limit).half().cpu().contiguous().numpy()

@@ -1,0 +1,179 @@
+"""Inputs from a pretrained encoder: frozen and cached, or fine-tuned with the network."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+
+from speechtox.cache import Shelf
+from speechtox.checkpoints import resolve
+from speechtox.data.recordings import Recordings
+from speechtox.errors import unknown
+from speechtox.features import hardware, pretrained
+from speechtox.features.backbones import Backbone, TextBackbone, speech_backbone
+from speechtox.features.base import CachedInput, Features, Views, averaged, stored
+from speechtox.features.spectral import RecordingInput, waveform
+from speechtox.features.tokens import Tokens
+from speechtox.files import digest
+from speechtox.version import source_digest
+
+STATISTICS = ("mean", "max", "deviation")
+BATCH_TOKENS = 1024
+CHARACTERS_PER_TOKEN = 3
+SPEECH_POSITIONS_PER_SECOND = 50
+CODE = tuple(f"features/{name}.py" for name in ("backbones", "base", "encoders", "hardware", "pretrained", "spectral"))
+
+
+class Encoder(CachedInput):
+    """
+    Args:
+        checkpoint: A Hugging Face name, `name@revision`, or a folder.
+        output: What a frozen encoder gives. `frames`: the last layer at each position. `mean`: their mean, as one
+            position. `layers`: [layers, STATISTICS, width], pooled over positions.
+        depth: Stop after this many layers.
+        fine_tune: Train the encoder with the network, which then always gets `frames`.
+    """
+
+    stride = 1  # positions that a cached frame averages
+
+    def __init__(
+        self,
+        checkpoint: str,
+        output: Literal["frames", "mean", "layers"] = "frames",
+        depth: int | None = None,
+        fine_tune: bool = False,
+    ) -> None:
+        if output not in ("frames", "mean", "layers"):
+            raise unknown("encoder output", output, ("frames", "mean", "layers"))
+        self.checkpoint, self.output, self.depth, self.fine_tune = checkpoint, output, depth, fine_tune
+        self.source = resolve(checkpoint)
+        self.view = "frames" if output == "frames" else "layers"
+
+    @abstractmethod
+    def backbone(self, dtype: torch.dtype) -> Backbone: ...
+
+    @abstractmethod
+    def raw(self, clips: pd.DataFrame) -> Features:
+        """The samples or tokens that the backbone takes."""
+
+    @abstractmethod
+    def batches(self, raw: Features) -> Iterator[list[int]]:
+        """Positions that can be encoded together with no padding, so that none affects another."""
+
+    @abstractmethod
+    def positions(self, clips: pd.DataFrame) -> float:
+        """Roughly how many the clips have in all."""
+
+    @property
+    def width(self) -> int:
+        return pretrained.config(self.source).hidden_size
+
+    @cached_property
+    def _frozen(self) -> tuple[Backbone, int]:
+        backbone = self.backbone(hardware.PRECISIONS[hardware.precision()])
+        parameters = sum(parameter.numel() for parameter in backbone.parameters())
+        hardware.for_inference(backbone)
+        return backbone, parameters
+
+    def frozen_parameters(self) -> int:
+        return 0 if self.fine_tune else self._frozen[1]
+
+    def shelves(self) -> dict[str, Shelf]:
+        arithmetic = hardware.precision(), hardware.device().type
+        settings = self.source.revision, self.depth, arithmetic, source_digest(*CODE, "features/tokens.py")
+        return {view: Shelf(f"{self.source.title}-{view}", *settings) for view in ("frames", "layers")}
+
+    def bytes_needed(self, clips: pd.DataFrame) -> float:
+        layers = pretrained.config(self.source).num_hidden_layers + 1
+        return (self.positions(clips) / self.stride + len(clips) * layers * len(STATISTICS)) * self.width * 2
+
+    def compute(self, clips: pd.DataFrame) -> Iterator[tuple[int, Views]]:
+        raw = self.raw(clips)
+        for batch in self.batches(raw):
+            with torch.inference_mode():
+                items = [torch.from_numpy(raw.read(position)).to(hardware.device()) for position in batch]
+                views = [self._views(states) for states in self._frozen[0].states(items, every_layer=True)]
+            yield from zip(batch, views, strict=True)
+
+    def _views(self, states: torch.Tensor) -> Views:
+        frames, statistics = stored(averaged(states[-1], self.stride)), []
+        for part in states.split(max(1, 2**19 // states[0].numel())):  # what fits the processor's cache
+            mean = (part := part.float()).mean(1)
+            deviation = (part - mean[:, None]).square_().mean(1).sqrt()
+            statistics.append(torch.stack([mean, part.amax(1), deviation], dim=1))
+        return {"frames": frames, "layers": stored(torch.cat(statistics))}
+
+    def prepare(self, clips: pd.DataFrame) -> None:
+        if not self.fine_tune:
+            super().prepare(clips)
+
+    def features(self, clips: pd.DataFrame) -> Features:
+        if self.fine_tune:
+            return self.raw(clips)
+        cached = super().features(clips)
+        if self.output == "mean":
+            return Features(lambda position: cached.read(position)[-1, :1], np.ones(len(clips)))
+        return cached
+
+    def module(self, train: pd.DataFrame | None) -> nn.Module:
+        return self.backbone(torch.float32) if self.fine_tune else super().module(train)
+
+
+class TextEncoder(Encoder):
+    """Any BERT-like encoder."""
+
+    @cached_property
+    def _tokens(self) -> Tokens:
+        return Tokens(self.checkpoint)
+
+    def backbone(self, dtype: torch.dtype) -> Backbone:
+        return TextBackbone(self.source, self.depth, dtype)
+
+    def raw(self, clips: pd.DataFrame) -> Features:
+        return self._tokens.features(clips)
+
+    def keys(self, clips: pd.DataFrame) -> list[str]:
+        return [digest(text) for text in clips.text]
+
+    def lengths(self, clips: pd.DataFrame) -> np.ndarray:
+        return clips.text.str.len().to_numpy()
+
+    def positions(self, clips: pd.DataFrame) -> float:
+        return self.lengths(clips).sum() / CHARACTERS_PER_TOKEN
+
+    def batches(self, raw: Features) -> Iterator[list[int]]:
+        for length, same in groupby(np.argsort(raw.lengths, kind="stable").tolist(), key=lambda i: raw.lengths[i]):
+            positions, size = list(same), max(1, BATCH_TOKENS // length)
+            yield from (positions[start : start + size] for start in range(0, len(positions), size))
+
+    def save(self, folder: Path) -> None:
+        self._tokens.save(folder)
+
+    def load(self, folder: Path) -> None:
+        self._tokens.load(folder)
+
+
+class SpeechEncoder(Encoder, RecordingInput):
+    """Whisper's encoder, or one of the wav2vec 2.0 kind."""
+
+    stride = 4  # 80 ms
+
+    def backbone(self, dtype: torch.dtype) -> Backbone:
+        return speech_backbone(self.source, self.depth, dtype)
+
+    def raw(self, clips: pd.DataFrame) -> Features:
+        recordings, rows = Recordings(), list(clips.itertuples())
+        return Features(lambda position: waveform(recordings, rows[position]).numpy(), self.lengths(clips))
+
+    def positions(self, clips: pd.DataFrame) -> float:
+        return clips.seconds.sum() * SPEECH_POSITIONS_PER_SECOND
+
+    def batches(self, raw: Features) -> Iterator[list[int]]:
+        return ([position] for position in range(len(raw)))  # one clip is already hundreds of rows per product

@@ -1,0 +1,106 @@
+"""Front ends that need no pretrained weights."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from speechtox.cache import Shelf
+from speechtox.data.audio import SAMPLE_RATE
+from speechtox.data.recordings import Recordings
+from speechtox.features.base import CachedInput, Views, averaged, stored
+from speechtox.version import source_digest
+
+FRAMES_PER_SECOND = 100
+MELS = 80
+CEPSTRA = 40
+
+
+class RecordingInput(CachedInput):
+    """A cached input that is computed from a clip's samples."""
+
+    def keys(self, clips: pd.DataFrame) -> list[str]:
+        return clips.recording.tolist()
+
+    def lengths(self, clips: pd.DataFrame) -> np.ndarray:
+        return clips.seconds.to_numpy()
+
+
+def waveform(recordings: Recordings, clip: Any) -> torch.Tensor:
+    """[samples] in -1 to 1."""
+    return torch.from_numpy(recordings.waveform(clip)).float() / 32768
+
+
+def log_mel(samples: torch.Tensor, mels: int = MELS) -> torch.Tensor:
+    """[frames, mels]: Whisper's front end, which is Table 3 of Mandal et al."""
+    from whisper.audio import log_mel_spectrogram
+
+    with torch.autocast(samples.device.type, enabled=False):
+        return log_mel_spectrogram(samples.float(), mels).T
+
+
+class Spectral(RecordingInput):
+    """`stride` frames of 10 ms are averaged into one position."""
+
+    def __init__(self, stride: int = 1) -> None:
+        self.stride = stride
+
+    @property
+    def width(self) -> int:
+        return MELS
+
+    @abstractmethod
+    def frames(self, samples: torch.Tensor) -> torch.Tensor: ...
+
+    def shelves(self) -> dict[str, Shelf]:
+        code = source_digest("features/base.py", "features/spectral.py")
+        return {self.view: Shelf(type(self).__name__, vars(self), code)}
+
+    def bytes_needed(self, clips: pd.DataFrame) -> float:
+        return clips.seconds.sum() * FRAMES_PER_SECOND / self.stride * self.width * 2
+
+    def compute(self, clips: pd.DataFrame) -> Iterator[tuple[int, Views]]:
+        recordings = Recordings()
+        for position, clip in enumerate(clips.itertuples()):
+            yield position, {self.view: stored(averaged(self.frames(waveform(recordings, clip)), self.stride))}
+
+
+class LogMel(Spectral):
+    standardised = False  # Whisper's front end scales its own output
+
+    def frames(self, samples: torch.Tensor) -> torch.Tensor:
+        return log_mel(samples)
+
+
+class FilterBank(Spectral):
+    def frames(self, samples: torch.Tensor) -> torch.Tensor:
+        from torchaudio.compliance.kaldi import fbank
+
+        return fbank(samples[None] * 32768, num_mel_bins=MELS, sample_frequency=SAMPLE_RATE)
+
+
+class Mfcc(Spectral):
+    @property
+    def width(self) -> int:
+        return CEPSTRA
+
+    def frames(self, samples: torch.Tensor) -> torch.Tensor:
+        from torchaudio.compliance.kaldi import mfcc
+
+        return mfcc(samples[None] * 32768, num_ceps=CEPSTRA, num_mel_bins=MELS, sample_frequency=SAMPLE_RATE)
+
+
+class Channel(Spectral):
+    """One position: each band's floor, median and ceiling. It shows microphone, room and voice, and no words."""
+
+    QUANTILES = (0.05, 0.5, 0.95)
+
+    @property
+    def width(self) -> int:
+        return MELS * len(self.QUANTILES)
+
+    def frames(self, samples: torch.Tensor) -> torch.Tensor:
+        return log_mel(samples).quantile(torch.tensor(self.QUANTILES), dim=0).reshape(1, -1)

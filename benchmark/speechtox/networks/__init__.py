@@ -1,0 +1,1 @@
+"""Networks: plain modules from a Batch to logits, built from Shapes."""

@@ -1,0 +1,51 @@
+"""Layers that keep padding from reaching real positions."""
+
+import math
+
+import torch
+from torch import nn
+
+from speechtox.batch import Padded
+
+
+class Convolution(nn.Conv1d):
+    """Over time. A clip gets the outputs that it would get alone."""
+
+    def over(self, frames: Padded) -> Padded:
+        (kernel,), (stride,), padding = self.kernel_size, self.stride, int(self.padding[0])
+        short_by = max(kernel - 2 * padding - frames.values.shape[1], 0)
+        values = self(nn.functional.pad(frames.zeroed().transpose(1, 2), (0, short_by))).transpose(1, 2)
+        lengths = ((frames.mask.sum(1) + 2 * padding - kernel) // stride + 1).clamp(min=1)
+        return Padded(values, torch.arange(values.shape[1], device=values.device) < lengths[:, None])
+
+
+class Lstm(nn.LSTM):
+    """One layer, forward in time, so trailing padding is harmless. Initialised with a forget bias of 1, as in Keras."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__(inputs, width, batch_first=True)
+        with torch.no_grad():
+            self.get_parameter("bias_ih_l0")[width : 2 * width] = 1
+
+    def over(self, frames: Padded) -> Padded:
+        # oneDNN has no bf16 LSTM on most processors.
+        with torch.autocast("cpu", enabled=False):
+            return Padded(self(frames.values.float())[0], frames.mask)
+
+
+def reversed_in_time(frames: Padded) -> Padded:
+    return Padded.of([clip.flip(0) for clip in frames.unpadded()])
+
+
+def with_positions(frames: Padded) -> Padded:
+    """Add the sinusoids of Vaswani et al. 2017."""
+    _, length, width = frames.values.shape
+    device = frames.values.device
+    rates = torch.exp(torch.arange(0, width, 2, device=device) * (-math.log(10_000) / width))
+    angles = torch.arange(length, device=device)[:, None] * rates
+    return Padded(frames.values + torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1), frames.mask)
+
+
+def mapped(layer: nn.Module, frames: Padded) -> Padded:
+    """Apply a layer that treats each position by itself."""
+    return Padded(layer(frames.values), frames.mask)

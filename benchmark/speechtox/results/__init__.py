@@ -1,0 +1,1 @@
+"""From run records to scores, tables, reports and dashboards."""

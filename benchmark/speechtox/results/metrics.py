@@ -1,0 +1,82 @@
+"""Metrics in NumPy, with leading axes for resamples: a thousand bootstrap draws cost one array operation."""
+
+import numpy as np
+
+from speechtox.results.statistics import Bootstrap
+
+CALIBRATION_BINS = 10
+LOW_FALSE_POSITIVE_RATE = 0.01
+
+
+def confusion(targets: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """[true class, predicted class]."""
+    return np.bincount(targets * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray, empty: float = 0.0) -> np.ndarray:
+    return np.where(denominator > 0, numerator / np.where(denominator > 0, denominator, 1), empty)
+
+
+def per_class(counts: np.ndarray) -> dict[str, np.ndarray]:
+    """Precision, recall and F1, [..., classes], from confusion matrices."""
+    right, true, predicted = np.diagonal(counts, axis1=-2, axis2=-1), counts.sum(-1), counts.sum(-2)
+    return {
+        "precision": ratio(right, predicted),
+        "recall": ratio(right, true),
+        "f1": ratio(2 * right, true + predicted),
+    }
+
+
+def _macro(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The mean over the classes that occur or are predicted, as in scikit-learn."""
+    present = counts.sum(-1) + counts.sum(-2) > 0
+    return ratio((values * present).sum(-1), present.sum(-1), np.nan)
+
+
+def macro_f1(counts: np.ndarray) -> np.ndarray:
+    return _macro(per_class(counts)["f1"], counts)
+
+
+def label_metrics(counts: np.ndarray) -> dict[str, np.ndarray]:
+    each = per_class(counts)
+    return {
+        "macro_f1": macro_f1(counts),
+        "precision": _macro(each["precision"], counts),
+        "recall": _macro(each["recall"], counts),
+        "accuracy": ratio(np.trace(counts, axis1=-2, axis2=-1), counts.sum((-2, -1)), np.nan),
+    }
+
+
+def false_positive_rate(counts: np.ndarray, harmless: int) -> np.ndarray:
+    row = counts[..., harmless, :]
+    return ratio(row.sum(-1) - row[..., harmless], row.sum(-1), np.nan)
+
+
+def of_evaluation(headline: str, counts: np.ndarray, harmless: int | None) -> dict[str, np.ndarray]:
+    """An evaluation of harmless clips alone has no figure but its false-positive rate."""
+    if headline == "false_positive_rate":
+        return {headline: false_positive_rate(counts, harmless or 0)}
+    return label_metrics(counts)
+
+
+def calibration_error(probabilities: np.ndarray, targets: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
+    """Expected calibration error of the top class, in equal-width bins."""
+    confidence = probabilities.max(1)
+    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    gaps = bootstrap.totals(bins, CALIBRATION_BINS, confidence - (probabilities.argmax(1) == targets))
+    return np.abs(gaps).sum(-1) / bootstrap.totals(bins, CALIBRATION_BINS).sum(-1)
+
+
+def ranking_metrics(scores: np.ndarray, positive: np.ndarray, bootstrap: Bootstrap) -> dict[str, np.ndarray]:
+    """Average precision, and the best recall with at most 1% false positives."""
+    # Only thresholds at a positive clip's score can raise either figure. Each clip counts from the first it passes.
+    thresholds = np.unique(-scores[positive])
+    steps = len(thresholds) + 1
+    by_step = bootstrap.totals(np.searchsorted(thresholds, -scores) + positive * steps, 2 * steps)
+    gained = by_step[:, steps:]
+    false, true = by_step[:, :steps].cumsum(-1), gained.cumsum(-1)
+    allowed = false <= LOW_FALSE_POSITIVE_RATE * false[:, -1:] + 1e-9
+    return {
+        "pr_auc": ratio((gained * ratio(true, true + false)).sum(-1), true[:, -1], np.nan),
+        "recall_at_1pct_fpr": ratio((true * allowed).max(-1), true[:, -1], np.nan),
+    }

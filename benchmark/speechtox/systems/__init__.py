@@ -1,0 +1,1 @@
+"""Systems: everything that can be fitted to clips and then give class probabilities."""

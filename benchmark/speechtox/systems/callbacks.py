@@ -1,0 +1,105 @@
+"""What happens around each epoch: early stopping, resuming exactly, and the time estimate."""
+
+import io
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import lightning
+import numpy as np
+import psutil
+import torch
+from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.plugins.io import CheckpointIO
+
+from speechtox.cache import read_checked, write_checked
+from speechtox.console import say
+from speechtox.systems.base import Context
+
+LOSS_GAIN = 1e-3  # a smaller fall in the dev loss counts as level
+STEPS_BEFORE_ESTIMATE = 4
+MEMORY_SHARE = 0.9  # beyond it the system would soon kill the process without a word
+
+
+class KeepBest(Checkpoint):
+    """Keeps the epoch of best dev macro F1, and stops once neither that nor the dev loss has improved for a while."""
+
+    def __init__(self, patience: int | None, seed: int, last_epoch: Path | None, tick: Callable[[int], None]) -> None:
+        self.patience, self.seed, self.last_epoch, self.tick = patience, seed, last_epoch, tick
+        self.history: list[dict[str, float]] = []
+        self.weights: dict[str, torch.Tensor] = {}
+
+    def _best(self) -> int:
+        scores = [(epoch["dev_macro_f1"], -epoch["dev_loss"]) for epoch in self.history]
+        return scores.index(max(scores))
+
+    def _levelled_off(self) -> bool:
+        if self.patience is None or len(self.history) <= self.patience:
+            return False
+        earlier, recent = self.history[: -self.patience], self.history[-self.patience :]
+        return max(e["dev_macro_f1"] for e in recent) <= max(e["dev_macro_f1"] for e in earlier) and (
+            min(e["dev_loss"] for e in recent) > min(e["dev_loss"] for e in earlier) - LOSS_GAIN
+        )
+
+    def on_train_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
+        trainer.should_stop = self._levelled_off()
+
+    def on_train_epoch_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
+        # Dropout then depends on the epoch alone, and not on whether the run was interrupted before it.
+        torch.manual_seed(
+            np.random.SeedSequence([self.seed, len(self.history), trainer.global_rank]).generate_state(1)[0]
+        )
+
+    def on_train_epoch_end(self, trainer: lightning.Trainer, module: Any) -> None:
+        train_loss = float(trainer.callback_metrics["train_loss"])
+        if not math.isfinite(train_loss):
+            raise FloatingPointError("the training loss is not finite; lower optimisation.learning_rate")
+        self.history.append({"epoch": len(self.history) + 1, "train_loss": train_loss, **module.scores})
+        if self._best() == len(self.history) - 1:
+            self.weights = {n: w.detach().to("cpu", copy=True) for n, w in module.named_parameters() if w.requires_grad}
+            self.weights |= {name: buffer.to("cpu", copy=True) for name, buffer in module.named_buffers()}
+        trainer.should_stop = self._levelled_off()
+        if self.last_epoch:
+            trainer.save_checkpoint(self.last_epoch, weights_only=False)
+        self.tick(1)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"history": self.history, "weights": self.weights}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.history, self.weights = state["history"], state["weights"]
+
+
+class CheckedFiles(CheckpointIO):
+    """Checkpoints that are written atomically, with a checksum, and loaded without running code."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        torch.save(checkpoint, buffer := io.BytesIO())
+        write_checked(Path(path), buffer.getbuffer())
+
+    def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: bool | None = None) -> dict[str, Any]:
+        return torch.load(io.BytesIO(read_checked(Path(path)) or b""), map_location="cpu", weights_only=True)
+
+    def remove_checkpoint(self, path: Any) -> None:
+        Path(path).unlink(missing_ok=True)
+
+
+class Watch(lightning.Callback):
+    """Says early how long a fit may take, and gives up before the machine's memory does."""
+
+    def __init__(self, context: Context) -> None:
+        self.context, self.steps, self.started = context, 0, 0.0
+        self.memory_limit = MEMORY_SHARE * psutil.virtual_memory().total
+
+    def on_train_batch_end(self, trainer: lightning.Trainer, *_: Any, **__: Any) -> None:
+        self.steps += 1
+        if self.steps == 1:  # the first step pays for start-up
+            self.started = time.monotonic()
+        elif self.steps == STEPS_BEFORE_ESTIMATE and trainer.is_global_zero:
+            epoch = (time.monotonic() - self.started) / (self.steps - 1) * trainer.num_training_batches / 60
+            total = epoch * ((trainer.max_epochs or 1) - trainer.current_epoch)
+            say(f"  {self.context.title}: estimated {epoch:.1f} min an epoch, up to {total:.0f} min for this fit")
+        if psutil.Process().memory_info().rss > self.memory_limit:
+            raise MemoryError

@@ -1,0 +1,141 @@
+"""Our system: one ridge classifier over several frozen views of a clip, calibrated out of fold. See docs/flagship.md."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from safetensors.numpy import load_file, save_file
+
+from speechtox.data.splits import FOLDS, folds
+from speechtox.features.vectors import Vectors
+from speechtox.files import read_json_gz, write_json_gz
+from speechtox.systems import calibration, ridge
+from speechtox.systems.base import Context, System
+from speechtox.systems.controls import SentenceCounts
+
+PREDICT_CLIPS = 4096  # at a time
+
+
+class Flagship(System):
+    """Two heads are fitted: `text` for clips without a recording, and `joint` for those with one.
+
+    Args:
+        text: The views of the transcript, by name.
+        weights: Each view's share of the text kernel, by name; 1 if left out.
+        audio: The view of the recording.
+        audio_share: Its share of the joint kernel.
+        penalty: The ridge's regularisation.
+        balance: Give each class the same total weight.
+        once_per_sentence: Give a repeated sentence the weight of one clip.
+        memory: Let the training labels of the same sentence update a prediction.
+    """
+
+    def __init__(
+        self,
+        text: dict[str, Vectors | None],
+        weights: dict[str, float] | None = None,
+        audio: Vectors | None = None,
+        audio_share: float = 0.3,
+        penalty: float = 0.4,
+        balance: bool = True,
+        once_per_sentence: bool = True,
+        memory: bool = True,
+    ) -> None:
+        self.text = {name: view for name, view in text.items() if view}
+        self.weights = np.array([(weights or {}).get(name, 1.0) for name in self.text])
+        self.audio, self.audio_share, self.penalty = audio, audio_share, penalty
+        self.balance, self.once_per_sentence, self.memory = balance, once_per_sentence, memory
+        self.heads: dict[str, np.ndarray] = {}  # "<head>.<view's number, scaling or memory>"
+
+    @property
+    def _listens(self) -> bool:
+        return "joint.scaling" in self.heads
+
+    def prepare(self, clips: pd.DataFrame) -> None:
+        for view in self.text.values():
+            view.prepare(clips)
+        if self.audio:
+            self.audio.prepare(clips[clips.recording != ""])
+
+    def fit(self, train: pd.DataFrame, dev: pd.DataFrame, context: Context) -> None:
+        self.seen = SentenceCounts.of(train if self.memory else train[:0], context.classes)
+        shares = self.weights / self.weights.sum()
+        text = [view.fit_transform(train) for view in self.text.values()]
+        self._fit_head("text", list(zip(text, shares, strict=True)), train, context)
+        recorded = (train.recording != "").to_numpy()
+        if self.audio and train.target[recorded].nunique() == context.classes:
+            audio = _spread(self.audio.fit_transform(train[recorded]), recorded)
+            views = [*zip(text, shares * (1 - self.audio_share), strict=True), (audio, self.audio_share)]
+            self._fit_head("joint", views, train, context)
+
+    def _fit_head(self, head: str, views: list[tuple[Any, float]], train: pd.DataFrame, context: Context) -> None:
+        targets, classes = train.target.to_numpy(), context.classes
+        weights = np.ones(len(train))
+        if self.once_per_sentence:
+            same = ["sentence", "target"]
+            weights /= train.groupby(same).target.transform("size").where(train.sentence != "", 1).to_numpy()
+        if self.balance:
+            weights *= weights.sum() / classes / np.bincount(targets, weights)[targets]
+        # One problem per class for each inner fold, and last for all the clips.
+        fold = folds(targets, train.cluster.to_numpy(), context.seed)
+        penalties = np.where(fold[:, None] == np.arange(FOLDS + 1), np.inf, self.penalty / weights[:, None])
+        indicators = np.tile(np.eye(classes)[targets] - 1 / classes, FOLDS + 1)
+        views = [*views, (np.ones((len(train), 1), np.float32), 1.0)]  # the intercept
+        coefficients = ridge.solve(views, indicators, np.repeat(penalties, classes, axis=1))
+        scores = ridge.scores([rows for rows, _ in views], coefficients).reshape(len(train), -1, classes)
+        out_of_fold = scores[np.arange(len(train)), fold]
+        scaling = calibration.fit_scaling(out_of_fold, targets)
+        strength = calibration.fit_memory(calibration.scaled(out_of_fold, scaling), self.seen(train), targets)
+        self.heads |= {f"{head}.{number}": part[:, -classes:].copy() for number, part in enumerate(coefficients)}
+        self.heads |= {f"{head}.scaling": scaling, f"{head}.memory": np.array([strength])}
+
+    def predict(self, clips: pd.DataFrame) -> np.ndarray:
+        self.prepare(clips if self._listens else clips.assign(recording=""))
+        return np.concatenate(
+            [self._predict(clips[at : at + PREDICT_CLIPS]) for at in range(0, len(clips), PREDICT_CLIPS)]
+        )
+
+    def _predict(self, clips: pd.DataFrame) -> np.ndarray:
+        text, counts = [view.transform(clips) for view in self.text.values()], self.seen(clips)
+        probabilities = self._apply_head("text", text, counts)
+        recorded = (clips.recording != "").to_numpy()
+        if self.audio and self._listens and recorded.any():
+            audio = _spread(self.audio.transform(clips[recorded]), recorded)
+            probabilities[recorded] = self._apply_head("joint", [*text, audio], counts)[recorded]
+        return probabilities
+
+    def _apply_head(self, head: str, matrices: list[Any], counts: np.ndarray) -> np.ndarray:
+        matrices = [*matrices, np.ones((len(counts), 1), np.float32)]
+        scores = ridge.scores(matrices, [self.heads[f"{head}.{number}"] for number in range(len(matrices))])
+        probabilities = calibration.scaled(scores, self.heads[f"{head}.scaling"])
+        return calibration.with_memory(probabilities, counts, self.heads[f"{head}.memory"][0])
+
+    def _views_in_use(self) -> dict[str, Vectors]:
+        views = {f"text-{name}": view for name, view in self.text.items()}
+        return views | ({"audio": self.audio} if self.audio and self._listens else {})
+
+    def parameters(self) -> int:
+        frozen = sum(view.frozen_parameters() for view in self._views_in_use().values())
+        return frozen + sum(part.size for part in self.heads.values())
+
+    def save(self, folder: Path) -> None:
+        write_json_gz(folder / "counts.json.gz", self.seen.counts)
+        save_file(self.heads, folder / "heads.safetensors")
+        for name, view in self._views_in_use().items():
+            view.save(folder / name)
+
+    def load(self, folder: Path, context: Context) -> None:
+        self.seen = SentenceCounts(read_json_gz(folder / "counts.json.gz"), context.classes)
+        self.heads = load_file(folder / "heads.safetensors")
+        for name, view in self._views_in_use().items():
+            view.load(folder / name)
+
+
+def _spread(rows: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """A row for every clip. One without a recording gets zeros, which after standardising is the average."""
+    if present.all():
+        return rows
+    spread = np.zeros((len(present), rows.shape[1]), np.float32)
+    spread[present] = rows
+    return spread

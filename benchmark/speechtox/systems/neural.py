@@ -1,0 +1,177 @@
+"""A network trained by Lightning."""
+
+import logging
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import lightning
+import numpy as np
+import pandas as pd
+import torch
+from lightning.pytorch.strategies import DDPStrategy
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from speechtox import distributed
+from speechtox.batch import Shapes
+from speechtox.cache import read_checked
+from speechtox.console import progress
+from speechtox.errors import InputError
+from speechtox.features import hardware
+from speechtox.features.base import Input
+from speechtox.systems.base import Context, System
+from speechtox.systems.callbacks import CheckedFiles, KeepBest, Watch
+from speechtox.systems.datamodule import Batches, ByLength, ClipsDataModule
+from speechtox.systems.module import Classifier, Optimisation
+
+
+class Neural(System):
+    """
+    Args:
+        network: A module class whose first argument is `shapes`.
+        optimisation: The fields of `Optimisation`.
+        batch_size: Clips per optimiser step, over all devices.
+        micro_batch_size: Clips in memory at once on a device. Gradients are accumulated up to `batch_size`.
+        patience: Stop after this many epochs without a better dev score; None runs all `max_epochs`.
+        mixed_precision: Train in bf16 where the hardware has it. Predictions are made in fp32.
+    """
+
+    stops_early = True
+
+    def __init__(
+        self,
+        network: Callable[[Shapes], nn.Module],
+        audio: Input | None = None,
+        text: Input | None = None,
+        optimisation: dict[str, Any] | None = None,
+        batch_size: int = 32,
+        micro_batch_size: int | None = None,
+        max_epochs: int = 100,
+        patience: int | None = 8,
+        gradient_clip: float | None = None,
+        mixed_precision: bool = False,
+    ) -> None:
+        self.network, self.audio, self.text = network, audio, text
+        self.inputs = {name: source for name, source in (("audio", audio), ("text", text)) if source}
+        try:
+            self.optimisation = Optimisation(**optimisation or {})
+        except TypeError as error:
+            raise InputError(f"optimisation: {error}.") from None
+        per_device = math.ceil(batch_size / distributed.world_size())
+        # The largest that divides the batch, so that accumulating gives exactly the batch.
+        self.micro_batch_size = max(n for n in range(1, (micro_batch_size or per_device) + 1) if per_device % n == 0)
+        self.accumulated = per_device // self.micro_batch_size
+        self.max_epochs, self.patience = max_epochs, patience
+        self.gradient_clip, self.mixed_precision = gradient_clip, mixed_precision
+        self.epochs: list[dict[str, Any]] = []
+
+    def prepare(self, clips: pd.DataFrame) -> None:
+        for source in self.inputs.values():
+            source.prepare(clips)
+
+    def new_classifier(self, train: pd.DataFrame | None, context: Context) -> Classifier:
+        """An untrained module, with the inputs fitted to `train`."""
+        if train is not None:
+            for source in self.inputs.values():
+                source.fit(train)
+        audio, text = (source.module(train) if source else nn.Identity() for source in (self.audio, self.text))
+        widths = (source.width if source else 0 for source in (self.audio, self.text))
+        shapes = Shapes(context.classes, next(widths), next(widths), self.text.checkpoint if self.text else "")
+        torch.manual_seed(context.seed)  # last: loading an encoder to fill the cache draws random numbers
+        return Classifier(audio, text, self.network(shapes), self.optimisation)
+
+    def datamodule(self, splits: dict[str, pd.DataFrame], seed: int) -> ClipsDataModule:
+        return ClipsDataModule(splits, self.audio, self.text, self.micro_batch_size, seed)
+
+    def fit(self, train: pd.DataFrame, dev: pd.DataFrame, context: Context) -> None:
+        self.prepare(pd.concat([train, dev]))
+        self.classifier = self.new_classifier(train, context)
+        last_epoch = context.workdir / "last-epoch" if context.workdir else None
+        resume = distributed.agreed(last_epoch is not None and read_checked(last_epoch) is not None)
+        with self._memory_advice(), _quiet_lightning(), progress(f"{context.title}, epoch", self.max_epochs) as tick:
+            best = KeepBest(self.patience, context.seed, last_epoch, tick)
+            trainer = self._trainer([best, Watch(context)] if context.estimate_time else [best])
+            datamodule = self.datamodule({"train": train, "dev": dev}, context.seed)
+            trainer.fit(self.classifier, datamodule=datamodule, ckpt_path=last_epoch if resume else None)
+        self.classifier.load_state_dict(best.weights, strict=False)
+        self.classifier.zero_grad()
+        self.classifier.trainer = None  # type: ignore[assignment]  # frees the optimiser's state
+        self.epochs = best.history
+
+    def _trainer(self, callbacks: list[lightning.Callback]) -> lightning.Trainer:
+        several = distributed.world_size() > 1
+        return lightning.Trainer(
+            accelerator=hardware.device().type,
+            strategy=DDPStrategy(find_unused_parameters=True) if several else "auto",
+            devices=distributed.world_size() // distributed.nodes(),
+            num_nodes=distributed.nodes(),
+            plugins=[CheckedFiles(), distributed.environment()],
+            precision="bf16-mixed" if self.mixed_precision and hardware.precision() == "bf16" else "32-true",
+            max_epochs=self.max_epochs,
+            accumulate_grad_batches=self.accumulated,
+            gradient_clip_val=self.gradient_clip,
+            callbacks=callbacks,
+            logger=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            num_sanity_val_steps=0,
+        )
+
+    @contextmanager
+    def _memory_advice(self) -> Iterator[None]:
+        try:
+            yield
+        except (MemoryError, RuntimeError) as error:
+            if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "allocate memory" not in str(error):
+                raise
+            raise InputError(
+                f"out of memory with {self.micro_batch_size} clips at once. Lower micro_batch_size, as in "
+                f"SYSTEM:micro_batch_size={max(self.micro_batch_size // 2, 1)}; the batch size stays as it is"
+            ) from None
+
+    def predict(self, clips: pd.DataFrame) -> np.ndarray:
+        batches, device = Batches(clips, self.audio, self.text), hardware.device()
+        share = list(ByLength(batches.lengths, self.micro_batch_size))[distributed.rank() :: distributed.world_size()]
+        classifier, rows = self.classifier.to(device).eval(), {}
+        with self._memory_advice(), torch.no_grad():
+            for positions in share:
+                rows |= classifier.predict_step(classifier.transfer_batch_to_device(batches[positions], device, 0))
+        rows = {position: row for part in distributed.gathered(rows) for position, row in part.items()}
+        return np.array([rows[position] for position in range(len(clips))])
+
+    def parameters(self) -> int:
+        frozen = sum(source.frozen_parameters() for source in self.inputs.values())
+        return frozen + sum(weight.numel() for weight in self.classifier.parameters())
+
+    def history(self) -> list[dict[str, Any]]:
+        return self.epochs
+
+    def save(self, folder: Path) -> None:
+        weights = {
+            name: weight.to("cpu", copy=True).contiguous() for name, weight in self.classifier.state_dict().items()
+        }
+        save_file(weights, folder / "weights.safetensors")
+        for name, source in self.inputs.items():
+            source.save(folder / name)
+
+    def load(self, folder: Path, context: Context) -> None:
+        for name, source in self.inputs.items():
+            source.load(folder / name)
+        self.classifier = self.new_classifier(None, context)
+        self.classifier.load_state_dict(load_file(folder / "weights.safetensors"))
+
+
+@contextmanager
+def _quiet_lightning() -> Iterator[None]:
+    """Its notes on hardware and workers would otherwise be printed for every fold."""
+    logging.disable(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="lightning")
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,51 @@
+"""Speech recognition, then a text system (Ghosh et al. 2022)."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from speechtox.data.text import sentence_key
+from speechtox.features.transcriber import Transcriber
+from speechtox.systems.base import Context, System
+
+
+class TwoStep(System):
+    """The text system is trained on the dataset's transcripts and predicts from Whisper's."""
+
+    def __init__(self, audio: Transcriber, system: System) -> None:
+        self.transcriber, self.system, self.stops_early = audio, system, system.stops_early
+
+    def fit(self, train: pd.DataFrame, dev: pd.DataFrame, context: Context) -> None:
+        self.transcriber.language = context.language
+        self.system.fit(train, dev, context)
+
+    def predict(self, clips: pd.DataFrame) -> np.ndarray:
+        heard = self.transcriber.transcribe(clips)
+        return self.system.predict(clips.assign(text=heard, sentence=[sentence_key(text) for text in heard]))
+
+    def diagnostics(self, clips: pd.DataFrame) -> dict[str, list[float]]:
+        from torchmetrics.text import WordErrorRate
+        from whisper.normalizers import EnglishTextNormalizer
+
+        # Whisper's normaliser for other languages deletes vowel signs.
+        normalise = EnglishTextNormalizer() if self.transcriber.language == "en" else sentence_key
+        rate = WordErrorRate()
+        rate.update(
+            [normalise(text) for text in self.transcriber.transcribe(clips)], [normalise(t) for t in clips.text]
+        )
+        return {"word_error_rate": [float(rate.errors), float(rate.total)]}
+
+    def parameters(self) -> int:
+        return self.transcriber.frozen_parameters() + self.system.parameters()
+
+    def history(self) -> list[dict[str, Any]]:
+        return self.system.history()
+
+    def save(self, folder: Path) -> None:
+        self.system.save(folder)
+
+    def load(self, folder: Path, context: Context) -> None:
+        self.transcriber.language = context.language
+        self.system.load(folder, context)

@@ -1,0 +1,19 @@
+"""Digests of the code that results and cached features depend on."""
+
+import functools
+from pathlib import Path
+
+from speechtox.files import digest
+
+PACKAGE = Path(__file__).parent
+
+
+@functools.cache
+def source_digest(*patterns: str) -> str:
+    files = sorted(file for pattern in patterns for file in PACKAGE.glob(pattern))
+    return digest([file.read_text(encoding="utf-8") for file in files])[:16]
+
+
+def code_version() -> str:
+    """Changes with the code between a table of clips and its predictions; not with reports or the command line."""
+    return source_digest("features/*.py", "networks/*.py", "systems/*.py", "data/splits.py", "data/text.py", "run.py")

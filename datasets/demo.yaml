@@ -1,0 +1,11 @@
+title: "Demo: mild sentences in synthetic speech"
+table: demo/clips.csv
+language: en
+classes: [non-hostile, hostile]
+harmless: non-hostile
+audio: synthetic
+breakdowns: [cue]
+notes:
+  - >-
+    Labels follow by rule from how each clip was generated. The task shows that fusion works;
+    its scores say nothing about real speech.

@@ -1,0 +1,5 @@
+description: Attentive Fusion with pipeline 1 alone (Mandal et al.)
+extends: attentive-fusion
+init_args:
+  network:
+    init_args: {fusion: pipeline1}

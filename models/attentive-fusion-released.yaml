@@ -1,0 +1,5 @@
+description: Attentive Fusion with the fusion layer of the released code (Mandal et al.)
+extends: attentive-fusion
+init_args:
+  network:
+    init_args: {fusion: released}

@@ -1,0 +1,28 @@
+description: Attentive Fusion (Mandal et al.)
+class_path: speechtox.systems.neural.Neural
+init_args:
+  audio: {class_path: speechtox.features.spectral.LogMel}
+  network: {class_path: speechtox.networks.attentive_fusion.AttentiveFusion}
+  optimisation: {betas: [0.9, 0.98], epsilon: 1.0e-6, weight_decay: 0.1}
+  batch_size: 32
+  gradient_clip: 1.0
+profiles:
+  quick:
+    init_args:
+      audio:
+        init_args: {stride: 4}
+      text:
+        class_path: speechtox.features.tokens.LearnedTokens
+        init_args: {vocabulary: 4000}
+      network:
+        init_args: {width: 32, filters: [64, 32], layers: 1, heads: 2, feedforward: 64, dropout: 0.1, attention_dropout: 0.0}
+      optimisation: {warmup_steps: 20}
+    tune: {optimisation.learning_rate: [2.0e-3, 6.0e-3]}
+  paper:
+    init_args:
+      text:
+        class_path: speechtox.features.tokens.Tokens
+        init_args: {checkpoint: ai4bharat/IndicBART, markers: ["<s>", "</s>"], keep_case: true}
+      optimisation: {schedule: capped, learning_rate: 4.0e-4, warmup_steps: 2048}
+      max_epochs: 200
+      mixed_precision: true

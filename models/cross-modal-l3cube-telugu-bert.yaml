@@ -1,0 +1,5 @@
+description: Cross-modal attention, Whisper-small and L3Cube's telugu-bert (Hossain et al.)
+extends: cross-modal-mbert
+init_args:
+  text:
+    init_args: {checkpoint: l3cube-pune/telugu-bert}

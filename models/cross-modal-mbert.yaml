@@ -1,0 +1,30 @@
+description: Cross-modal attention, Whisper-small and multilingual BERT (after Hossain et al.)
+class_path: speechtox.systems.neural.Neural
+init_args:
+  audio:
+    class_path: speechtox.features.encoders.SpeechEncoder
+    init_args: {checkpoint: openai/whisper-small}
+  text:
+    class_path: speechtox.features.encoders.TextEncoder
+    init_args: {checkpoint: google-bert/bert-base-multilingual-cased}
+  network: {class_path: speechtox.networks.cross_modal.CrossModal}
+profiles:
+  quick:
+    init_args:
+      network:
+        init_args: {narrow_to: 64, width: 64, heads: 2}
+      optimisation: {weight_decay: 0.1}
+      patience: 6
+    tune: {optimisation.learning_rate: [1.0e-3, 3.0e-3]}
+  paper:  # Table 2; the batch size and clipping are those of the authors' notebook
+    init_args:
+      audio:
+        init_args: {fine_tune: true}
+      text:
+        init_args: {fine_tune: true}
+      optimisation: {learning_rate: 1.0e-5, weight_decay: 0.0}
+      max_epochs: 10
+      patience: null
+      batch_size: 4
+      gradient_clip: 1.0
+      mixed_precision: true

@@ -1,0 +1,5 @@
+description: L3Cube's telugu-bert-scratch (Hossain et al.)
+extends: mbert
+init_args:
+  text:
+    init_args: {checkpoint: l3cube-pune/telugu-bert-scratch}

@@ -1,0 +1,7 @@
+description: Word TF-IDF with logistic regression (Hossain et al.)
+extends: svm
+init_args:
+  estimator:
+    class_path: sklearn.linear_model.LogisticRegression
+    init_args: {class_weight: balanced, max_iter: 1000}
+tune: {estimator.C: [1, 10, 100]}

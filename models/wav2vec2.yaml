@@ -1,0 +1,5 @@
+description: wav2vec 2.0 base (both papers)
+extends: whisper-small
+init_args:
+  audio:
+    init_args: {checkpoint: facebook/wav2vec2-base-960h}

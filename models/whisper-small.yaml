@@ -1,0 +1,23 @@
+description: Whisper-small's encoder (Hossain et al.)
+class_path: speechtox.systems.neural.Neural
+init_args:
+  audio:
+    class_path: speechtox.features.encoders.SpeechEncoder
+    init_args: {checkpoint: openai/whisper-small, output: mean}
+  network: {class_path: speechtox.networks.unimodal.MeanPool}
+profiles:
+  quick:
+    init_args:
+      batch_size: 64
+      optimisation: {weight_decay: 0.1}
+    tune: {optimisation.learning_rate: [5.0e-4, 3.0e-3]}
+  paper:  # Table 2
+    init_args:
+      audio:
+        init_args: {fine_tune: true}
+      optimisation: {learning_rate: 3.0e-5, weight_decay: 0.01, schedule: linear}
+      max_epochs: 5
+      patience: null
+      batch_size: 4
+      gradient_clip: 1.0
+      mixed_precision: true
