@@ -10,14 +10,15 @@ profiles:
   quick:
     init_args:
       audio:
-        init_args: {stride: 4}
+        init_args: {stride: 8}
       text:
         class_path: speechtox.features.tokens.LearnedTokens
         init_args: {vocabulary: 4000}
       network:
         init_args: {width: 32, filters: [64, 32], layers: 1, heads: 2, feedforward: 64, dropout: 0.1, attention_dropout: 0.0}
       optimisation: {warmup_steps: 20}
-    tune: {optimisation.learning_rate: [2.0e-3, 6.0e-3]}
+      min_steps: 300
+    tune: {optimisation.learning_rate: [1.5e-3, 3.0e-3]}
   paper:
     init_args:
       text:
@@ -25,4 +26,5 @@ profiles:
         init_args: {checkpoint: ai4bharat/IndicBART, markers: ["<s>", "</s>"], keep_case: true}
       optimisation: {schedule: capped, learning_rate: 4.0e-4, warmup_steps: 2048}
       max_epochs: 200
+      min_steps: 600
       mixed_precision: true

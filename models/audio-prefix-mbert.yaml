@@ -8,6 +8,6 @@ init_args:
 profiles:
   quick:
     init_args:
-      network:  # cached frames are four of Whisper's, so the kernel and stride are a quarter
-        init_args: {kernel: 12, stride: 6, width: 32, heads: 2, table_rows: 1024, depth: 1, fine_tune: false}
+      network:  # cached frames are eight of Whisper's, so the kernel and stride are an eighth
+        init_args: {kernel: 6, stride: 3, width: 32, heads: 2, table_rows: 1024, depth: 1, fine_tune: false}
       mixed_precision: true

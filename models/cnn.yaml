@@ -5,6 +5,7 @@ init_args:
   network:
     class_path: speechtox.networks.unimodal.Recurrent
     init_args: {width: 128, kernel: 5}
+  min_steps: 200
 tune: {optimisation.learning_rate: [1.0e-3, 4.0e-3]}
 profiles:
   quick:

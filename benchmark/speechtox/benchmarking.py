@@ -98,14 +98,14 @@ def _listed(names: str | Sequence[str] | None) -> list[str]:
 
 
 def _recipes(names: Sequence[str], profile: str, language: str | None, problems: list[str]) -> list[Recipe]:
-    recipes = {}
+    recipes: dict[str, Recipe] = {}
     for name in names:
         try:
             for each in builtin_recipes() if name == "all" else [name]:
                 recipe = find_recipe(each, profile, language)
-                if name != "all" or recipe.only in (None, profile):
-                    if recipes.setdefault(recipe.name, recipe) != recipe:
-                        problems.append(f"Two different recipes are named {recipe.name}. Rename one file.")
+                wanted = name != "all" or recipe.only in (None, profile)
+                if wanted and recipes.setdefault(recipe.name, recipe) != recipe:
+                    problems.append(f"Two different recipes are named {recipe.name}. Rename one file.")
         except InputError as error:
             problems += [str(error)] * (str(error) not in problems)
     return list(recipes.values())

@@ -27,7 +27,7 @@ def train(
     seed: int = 0,
     language: str | None = None,
 ) -> Path:
-    """Fit on the task's train split, choosing epochs and settings on dev or an inner split, and save to a new folder."""
+    """Fit on the train split, choosing epochs and settings on dev or an inner split, and save to a new folder."""
     folder = Path(save).expanduser()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists and is not an empty folder. Save to a new one, or remove it.")

@@ -16,7 +16,7 @@ from speechtox.data.speaker import Request
 from speechtox.data.synthesis import VARIANTS, synthesise
 from speechtox.files import write_atomic
 
-OPENERS = ("Well", "Look", "Oh", "Listen", "Honestly", "My word", "Dear me", "You know")
+OPENERS = ("Well", "Look", "Oh", "Listen", "Honestly", "My word", "Dear me", "You know", "Ah")
 FRAMES = (
     *("what a {}.", "that is a {}.", "such a {}.", "it was a {}."),
     *("quite a {}.", "a real {}.", "another {}.", "the same old {}."),
@@ -34,7 +34,7 @@ BIT_RATE = 12_000
 def generate(folder: Path) -> None:
     random = np.random.default_rng(0)
     sentences = list(itertools.product(OPENERS, FRAMES, HOMOPHONES))
-    draws = iter(np.concatenate([random.permutation(len(sentences)) for _ in range(2)]))
+    draws = iter(random.permutation(len(sentences)))
     rows, requests = [], []
     for cue, count in CLIPS_BY_CUE.items():
         for number in range(count):

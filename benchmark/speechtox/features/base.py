@@ -145,7 +145,7 @@ class Standardise(nn.Module):
         self.mean, self.deviation = mean.float(), (square - mean**2).clamp(min=1e-6).sqrt().float()
 
     def forward(self, frames: Padded) -> Padded:
-        return Padded((frames.values - self.mean) / self.deviation, frames.mask)
+        return Padded(torch.addcmul(-self.mean / self.deviation, frames.values, 1 / self.deviation), frames.mask)
 
 
 def averaged(frames: torch.Tensor, stride: int) -> torch.Tensor:

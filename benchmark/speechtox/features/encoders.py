@@ -163,7 +163,7 @@ class TextEncoder(Encoder):
 class SpeechEncoder(Encoder, RecordingInput):
     """Whisper's encoder, or one of the wav2vec 2.0 kind."""
 
-    stride = 4  # 80 ms
+    stride = 8  # 160 ms
 
     def backbone(self, dtype: torch.dtype) -> Backbone:
         return speech_backbone(self.source, self.depth, dtype)

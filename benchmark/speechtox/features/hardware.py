@@ -1,6 +1,8 @@
 """The device, and the precision that frozen encoders run in."""
 
+import ctypes
 import os
+import platform
 
 import torch
 from torch import nn
@@ -8,6 +10,7 @@ from torch import nn
 from speechtox.errors import unknown
 
 PRECISIONS = {"bf16": torch.bfloat16, "fp32": torch.float32}
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 TYPICAL_ROWS = 512  # a hint for oneDNN's weight layout; any number of rows works
 
 
@@ -36,6 +39,13 @@ def description() -> str:
     return f"{torch.cpu.get_capabilities().get('cpu_name', 'CPU')}, {torch.get_num_threads()} threads"
 
 
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the system, and faulting its pages in again can take a third of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 64 * 2**20)
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 512 * 2**20)
+
+
 class PackedLinear(nn.Module):
     """A frozen linear layer whose weight is laid out for oneDNN once, instead of on every call."""
 
@@ -49,6 +59,7 @@ class PackedLinear(nn.Module):
 
 
 def for_inference(model: nn.Module) -> nn.Module:
+    keep_freed_memory()
     model = model.requires_grad_(False).eval().to(device(), PRECISIONS[precision()])
     if device().type == "cpu" and torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2"):
         for parent in list(model.modules()):

@@ -4,7 +4,6 @@ import functools
 from typing import Any
 
 import torch
-from torch import nn
 
 from speechtox.checkpoints import Checkpoint
 from speechtox.errors import UnavailableError
@@ -43,7 +42,7 @@ def tokenizer(checkpoint: Checkpoint, **options: Any) -> Any:
     return from_pretrained("AutoTokenizer", checkpoint, strip_accents=False, keep_accents=True, **options)
 
 
-def model(checkpoint: Checkpoint, depth: int | None, dtype: torch.dtype = torch.float32, **settings: Any) -> nn.Module:
+def model(checkpoint: Checkpoint, depth: int | None, dtype: torch.dtype = torch.float32, **settings: Any) -> Any:
     """The model up to layer `depth`, in training mode: transformers hands it over with dropout off."""
     changed = from_pretrained("AutoConfig", checkpoint)
     changed.update(settings)

@@ -151,11 +151,11 @@ class Comparison:
         """The paired test that a recipe asks for with `compare_with`."""
         score = self._macro_f1 if metric == "macro_f1" else self._harm_f1
         for other in self.entries:
-            if other.key[:2] == (entry.record.compare_with, entry.record.profile) and entry.record.audio != "none":
-                if len((shared := other.predicted(view)).rows):
-                    pair = np.stack([score(shared, each.labels(shared)).mean(0) for each in (entry, other)])
-                    yield from _rows(entry, shared, {f"{metric}_gain_over:{other.key[0]}": pair[:1] - pair[1:]})
-                    yield _point(entry, shared, f"{metric}_p_vs:{other.key[0]}", p_against_best(pair).min())
+            wanted = other.key[:2] == (entry.record.compare_with, entry.record.profile) and entry.record.audio != "none"
+            if wanted and len((shared := other.predicted(view)).rows):
+                pair = np.stack([score(shared, each.labels(shared)).mean(0) for each in (entry, other)])
+                yield from _rows(entry, shared, {f"{metric}_gain_over:{other.key[0]}": pair[:1] - pair[1:]})
+                yield _point(entry, shared, f"{metric}_p_vs:{other.key[0]}", p_against_best(pair).min())
 
     def _slices(self) -> Iterator[tuple[Any, ...]]:
         """The first evaluation, by each value of the card's columns."""

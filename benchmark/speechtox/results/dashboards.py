@@ -75,7 +75,7 @@ class _Logger:
             "finish_timeout_raises": True,
         }
         settings = wandb.Settings(silent=True, **timeouts, **PRIVATE)
-        mode = "online" if self.online else "offline"
+        mode: Any = "online" if self.online else "offline"
         # `create_new` leaves alone a run of the user's own; leaving the block finishes ours, or the next would join it.
         with wandb.init(
             project=project(),
@@ -101,7 +101,7 @@ class _Logger:
             for epoch in range(max((len(fit["history"]) for fit in record.fits), default=0)):
                 reached = {fit["name"]: fit["history"][epoch] for fit in record.fits if epoch < len(fit["history"])}
                 curves = {
-                    f"curves/{fit}/{k}": v for fit, values in reached.items() for k, v in values.items() if k != "epoch"
+                    f"curves/{fit}/{k}": v for fit, values in reached.items() for k, v in values.items() if k not in ("epoch", "steps")
                 }
                 run.log({"epoch": epoch + 1, **curves})
             for view in comparison.views:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from speechtox.errors import some
 from speechtox.results.comparison import COLUMNS, PUBLISHED, WITH_AUDIO, Comparison, Entry
 from speechtox.results.records import OK
 
@@ -84,13 +83,14 @@ def _notes(comparison: Comparison, section: Section) -> list[str]:
     task, shown = comparison.task, " ".join(" ".join(row) for row in section.rows)
     recorded = np.array(task["recorded"])
     coverage = ", ".join(f"{n} {recorded[e['rows']].sum()}/{len(e['rows'])}" for n, e in task["evaluations"].items())
+    sources = "; ".join(dict.fromkeys(row.get("source", "the card") for row in task["published"]))
     keys = {
-        TIED: f"{TIED} The best, or not to be told apart from it (paired, 5% over the column), among rows with all clips.",
+        TIED: f"{TIED} The best among rows with all clips, or not to be told apart from it (paired test at 5%).",
         "±": "± The standard deviation between seeds; the figure is their mean.",
         OUTSIDE: f"{OUTSIDE} Uses an encoder that was trained on outside toxicity labels.",
         NOT_RUN: f"{NOT_RUN} No recordings for these clips, or the evaluation was not asked for; table.csv says which.",
         "synthetic": "synthetic: the speech is synthesised, so these rows say nothing about real recordings.",
-        PUBLISHED: f"{PUBLISHED}: not our runs. From {some(dict.fromkeys(row['source'] for row in task['published']))}.",
+        PUBLISHED: f"{PUBLISHED}: not our runs. From {sources}.",
     }
     notes = ["[ ] 95% interval, from a bootstrap over groups of clips.", *(v for k, v in keys.items() if k in shown)]
     notes.append(f"Clips with a recording of their own: {coverage}.")

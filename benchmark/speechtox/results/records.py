@@ -71,7 +71,7 @@ class Results:
         return FileLock(self.folder / "locks" / name)
 
     def open_task(self, task: Task) -> None:
-        """Make this version of the task's data the current one. Another version's records are set aside, and return with it."""
+        """Make this data the current one. Records of other data are set aside, and return with it."""
         with self.lock("task"):
             if (self.records_folder / TASK_FILE).exists() and (before := self.task()["data"]) != task.fingerprint:
                 self.superseded.mkdir(exist_ok=True)

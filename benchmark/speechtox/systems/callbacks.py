@@ -19,6 +19,7 @@ from speechtox.console import say
 from speechtox.systems.base import Context
 
 LOSS_GAIN = 1e-3  # a smaller fall in the dev loss counts as level
+SAVING_SHARE = 0.1  # of the time at most; only epochs that are nearly as quick as a save go unsaved
 STEPS_BEFORE_ESTIMATE = 4
 MEMORY_SHARE = 0.9  # beyond it the system would soon kill the process without a word
 
@@ -26,8 +27,11 @@ MEMORY_SHARE = 0.9  # beyond it the system would soon kill the process without a
 class KeepBest(Checkpoint):
     """Keeps the epoch of best dev macro F1, and stops once neither that nor the dev loss has improved for a while."""
 
-    def __init__(self, patience: int | None, seed: int, last_epoch: Path | None, tick: Callable[[int], None]) -> None:
+    def __init__(
+        self, patience: int | None, min_steps: int, seed: int, last_epoch: Path | None, tick: Callable[[int], None]
+    ) -> None:
         self.patience, self.seed, self.last_epoch, self.tick = patience, seed, last_epoch, tick
+        self.min_steps, self.next_save = min_steps, 0.0
         self.history: list[dict[str, float]] = []
         self.weights: dict[str, torch.Tensor] = {}
 
@@ -36,7 +40,7 @@ class KeepBest(Checkpoint):
         return scores.index(max(scores))
 
     def _levelled_off(self) -> bool:
-        if self.patience is None or len(self.history) <= self.patience:
+        if self.patience is None or len(self.history) <= self.patience or self.history[-1]["steps"] < self.min_steps:
             return False
         earlier, recent = self.history[: -self.patience], self.history[-self.patience :]
         return max(e["dev_macro_f1"] for e in recent) <= max(e["dev_macro_f1"] for e in earlier) and (
@@ -56,13 +60,17 @@ class KeepBest(Checkpoint):
         train_loss = float(trainer.callback_metrics["train_loss"])
         if not math.isfinite(train_loss):
             raise FloatingPointError("the training loss is not finite; lower optimisation.learning_rate")
-        self.history.append({"epoch": len(self.history) + 1, "train_loss": train_loss, **module.scores})
+        self.history.append(
+            {"epoch": len(self.history) + 1, "steps": trainer.global_step, "train_loss": train_loss, **module.scores}
+        )
         if self._best() == len(self.history) - 1:
             self.weights = {n: w.detach().to("cpu", copy=True) for n, w in module.named_parameters() if w.requires_grad}
             self.weights |= {name: buffer.to("cpu", copy=True) for name, buffer in module.named_buffers()}
         trainer.should_stop = self._levelled_off()
-        if self.last_epoch:
+        if self.last_epoch and trainer.strategy.broadcast(time.monotonic() >= self.next_save):
+            started = time.monotonic()
             trainer.save_checkpoint(self.last_epoch, weights_only=False)
+            self.next_save = started + (time.monotonic() - started) / SAVING_SHARE
         self.tick(1)
 
     def state_dict(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Batches of similar length, and the Lightning DataModule that serves them."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import lightning
 import numpy as np
@@ -102,5 +102,5 @@ class ClipsDataModule(lightning.LightningDataModule):
         return self._loader("test")
 
 
-def _same(batch: Labelled) -> Labelled:
+def _same(batch: Any) -> Any:
     return batch

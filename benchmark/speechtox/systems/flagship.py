@@ -1,4 +1,4 @@
-"""Our system: one ridge classifier over several frozen views of a clip, calibrated out of fold. See docs/flagship.md."""
+"""Our system: a ridge classifier over frozen views of a clip, calibrated out of fold. See docs/flagship.md."""
 
 from pathlib import Path
 from typing import Any

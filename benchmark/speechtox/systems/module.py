@@ -44,7 +44,7 @@ class Optimisation:
 
 
 class Classifier(lightning.LightningModule):
-    """Each input's trainable stage, then the network. Logs `train_loss`, and `dev_` and `test_` `macro_f1` and `loss`."""
+    """Each input's trainable stage, then the network. Logs `train_loss`, `dev_macro_f1`, `dev_loss`."""
 
     def __init__(self, audio: nn.Module, text: nn.Module, network: nn.Module, optimisation: Optimisation) -> None:
         super().__init__()

@@ -37,6 +37,7 @@ class Neural(System):
         batch_size: Clips per optimiser step, over all devices.
         micro_batch_size: Clips in memory at once on a device. Gradients are accumulated up to `batch_size`.
         patience: Stop after this many epochs without a better dev score; None runs all `max_epochs`.
+        min_steps: Never stop sooner: a network that starts from scratch can sit on a plateau before it learns.
         mixed_precision: Train in bf16 where the hardware has it. Predictions are made in fp32.
     """
 
@@ -52,6 +53,7 @@ class Neural(System):
         micro_batch_size: int | None = None,
         max_epochs: int = 100,
         patience: int | None = 8,
+        min_steps: int = 0,
         gradient_clip: float | None = None,
         mixed_precision: bool = False,
     ) -> None:
@@ -65,7 +67,7 @@ class Neural(System):
         # The largest that divides the batch, so that accumulating gives exactly the batch.
         self.micro_batch_size = max(n for n in range(1, (micro_batch_size or per_device) + 1) if per_device % n == 0)
         self.accumulated = per_device // self.micro_batch_size
-        self.max_epochs, self.patience = max_epochs, patience
+        self.max_epochs, self.patience, self.min_steps = max_epochs, patience, min_steps
         self.gradient_clip, self.mixed_precision = gradient_clip, mixed_precision
         self.epochs: list[dict[str, Any]] = []
 
@@ -88,18 +90,19 @@ class Neural(System):
         return ClipsDataModule(splits, self.audio, self.text, self.micro_batch_size, seed)
 
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame, context: Context) -> None:
+        hardware.keep_freed_memory()
         self.prepare(pd.concat([train, dev]))
         self.classifier = self.new_classifier(train, context)
         last_epoch = context.workdir / "last-epoch" if context.workdir else None
         resume = distributed.agreed(last_epoch is not None and read_checked(last_epoch) is not None)
         with self._memory_advice(), _quiet_lightning(), progress(f"{context.title}, epoch", self.max_epochs) as tick:
-            best = KeepBest(self.patience, context.seed, last_epoch, tick)
+            best = KeepBest(self.patience, self.min_steps, context.seed, last_epoch, tick)
             trainer = self._trainer([best, Watch(context)] if context.estimate_time else [best])
             datamodule = self.datamodule({"train": train, "dev": dev}, context.seed)
             trainer.fit(self.classifier, datamodule=datamodule, ckpt_path=last_epoch if resume else None)
         self.classifier.load_state_dict(best.weights, strict=False)
         self.classifier.zero_grad()
-        self.classifier.trainer = None  # type: ignore[assignment]  # frees the optimiser's state
+        self.classifier.trainer = None  # frees the optimiser's state
         self.epochs = best.history
 
     def _trainer(self, callbacks: list[lightning.Callback]) -> lightning.Trainer:
@@ -136,7 +139,8 @@ class Neural(System):
     def predict(self, clips: pd.DataFrame) -> np.ndarray:
         batches, device = Batches(clips, self.audio, self.text), hardware.device()
         share = list(ByLength(batches.lengths, self.micro_batch_size))[distributed.rank() :: distributed.world_size()]
-        classifier, rows = self.classifier.to(device).eval(), {}
+        classifier = self.classifier.to(device).eval()
+        rows: dict[int, np.ndarray] = {}
         with self._memory_advice(), torch.no_grad():
             for positions in share:
                 rows |= classifier.predict_step(classifier.transfer_batch_to_device(batches[positions], device, 0))
