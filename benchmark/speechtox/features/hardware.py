@@ -39,8 +39,10 @@ def description() -> str:
     return f"{torch.cpu.get_capabilities().get('cpu_name', 'CPU')}, {torch.get_num_threads()} threads"
 
 
-def keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the system, and faulting its pages in again can take a third of a step."""
+def expect_varying_shapes() -> None:
+    """Without padding, nearly every batch has a new shape."""
+    torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN's attention builds a plan for each one
+    # glibc hands each large tensor back to the system, and faulting its pages in again can take a third of a step.
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 64 * 2**20)
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 512 * 2**20)
@@ -59,7 +61,7 @@ class PackedLinear(nn.Module):
 
 
 def for_inference(model: nn.Module) -> nn.Module:
-    keep_freed_memory()
+    expect_varying_shapes()
     model = model.requires_grad_(False).eval().to(device(), PRECISIONS[precision()])
     if device().type == "cpu" and torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2"):
         for parent in list(model.modules()):

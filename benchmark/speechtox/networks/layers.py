@@ -28,8 +28,8 @@ class Lstm(nn.LSTM):
             self.get_parameter("bias_ih_l0")[width : 2 * width] = 1
 
     def over(self, frames: Padded) -> Padded:
-        # oneDNN has no bf16 LSTM on most processors.
-        with torch.autocast("cpu", enabled=False):
+        # oneDNN has no bf16 LSTM on most processors, and cuDNN's would run in fp16 with no loss scaling.
+        with torch.autocast(frames.values.device.type, enabled=False):
             return Padded(self(frames.values.float())[0], frames.mask)
 
 

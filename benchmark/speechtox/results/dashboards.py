@@ -101,7 +101,10 @@ class _Logger:
             for epoch in range(max((len(fit["history"]) for fit in record.fits), default=0)):
                 reached = {fit["name"]: fit["history"][epoch] for fit in record.fits if epoch < len(fit["history"])}
                 curves = {
-                    f"curves/{fit}/{k}": v for fit, values in reached.items() for k, v in values.items() if k not in ("epoch", "steps")
+                    f"curves/{fit}/{k}": v
+                    for fit, values in reached.items()
+                    for k, v in values.items()
+                    if k not in ("epoch", "steps")
                 }
                 run.log({"epoch": epoch + 1, **curves})
             for view in comparison.views:

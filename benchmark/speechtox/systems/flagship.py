@@ -26,8 +26,6 @@ class Flagship(System):
         audio: The view of the recording.
         audio_share: Its share of the joint kernel.
         penalty: The ridge's regularisation.
-        balance: Give each class the same total weight.
-        once_per_sentence: Give a repeated sentence the weight of one clip.
         memory: Let the training labels of the same sentence update a prediction.
     """
 
@@ -38,14 +36,12 @@ class Flagship(System):
         audio: Vectors | None = None,
         audio_share: float = 0.3,
         penalty: float = 0.4,
-        balance: bool = True,
-        once_per_sentence: bool = True,
         memory: bool = True,
     ) -> None:
         self.text = {name: view for name, view in text.items() if view}
         self.weights = np.array([(weights or {}).get(name, 1.0) for name in self.text])
         self.audio, self.audio_share, self.penalty = audio, audio_share, penalty
-        self.balance, self.once_per_sentence, self.memory = balance, once_per_sentence, memory
+        self.memory = memory
         self.heads: dict[str, np.ndarray] = {}  # "<head>.<view's number, scaling or memory>"
 
     @property
@@ -71,18 +67,12 @@ class Flagship(System):
 
     def _fit_head(self, head: str, views: list[tuple[Any, float]], train: pd.DataFrame, context: Context) -> None:
         targets, classes = train.target.to_numpy(), context.classes
-        weights = np.ones(len(train))
-        if self.once_per_sentence:
-            same = ["sentence", "target"]
-            weights /= train.groupby(same).target.transform("size").where(train.sentence != "", 1).to_numpy()
-        if self.balance:
-            weights *= weights.sum() / classes / np.bincount(targets, weights)[targets]
         # One problem per class for each inner fold, and last for all the clips.
         fold = folds(targets, train.cluster.to_numpy(), context.seed)
-        penalties = np.where(fold[:, None] == np.arange(FOLDS + 1), np.inf, self.penalty / weights[:, None])
+        included = np.repeat(fold[:, None] != np.arange(FOLDS + 1), classes, axis=1)
         indicators = np.tile(np.eye(classes)[targets] - 1 / classes, FOLDS + 1)
         views = [*views, (np.ones((len(train), 1), np.float32), 1.0)]  # the intercept
-        coefficients = ridge.solve(views, indicators, np.repeat(penalties, classes, axis=1))
+        coefficients = ridge.solve(views, indicators, included, self.penalty)
         scores = ridge.scores([rows for rows, _ in views], coefficients).reshape(len(train), -1, classes)
         out_of_fold = scores[np.arange(len(train)), fold]
         scaling = calibration.fit_scaling(out_of_fold, targets)

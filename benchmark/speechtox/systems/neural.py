@@ -90,7 +90,7 @@ class Neural(System):
         return ClipsDataModule(splits, self.audio, self.text, self.micro_batch_size, seed)
 
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame, context: Context) -> None:
-        hardware.keep_freed_memory()
+        hardware.expect_varying_shapes()
         self.prepare(pd.concat([train, dev]))
         self.classifier = self.new_classifier(train, context)
         last_epoch = context.workdir / "last-epoch" if context.workdir else None

@@ -1,0 +1,1 @@
+"""`make speed`: each path timed beside the usual way of doing it, in one run."""

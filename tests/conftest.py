@@ -1,0 +1,119 @@
+import os
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+from media import tone, write_audio
+from speechtox.cli import main
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared" / "data"
+BIN = Path(sys.executable).parent
+WORDS = {"calm": ("lovely", "kind", "gentle", "sweet"), "rude": ("awful", "dreadful", "useless", "rotten")}
+THINGS = ("hat", "soup", "plan", "song", "map")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """No test reads the user's cache or wandb login, and none of them talks to wandb's service."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("WANDB_")]:
+            patch.delenv(name)
+        for name in ("SPEECHTOX_CACHE", "NETRC", "WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
+            patch.setenv(name, str(home / name.lower()))
+        patch.setenv("WANDB_MODE", "disabled")
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cold_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPEECHTOX_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def checkpoints(tmp_path_factory):
+    from tiny import save_checkpoints
+
+    return save_checkpoints(tmp_path_factory.mktemp("checkpoints"))
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the real data is not here")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def clips_table(tmp_path_factory):
+    """40 clips with a split, whose class shows in both the words and the pitch."""
+    folder, rows = tmp_path_factory.mktemp("clips"), []
+    for label, words in WORDS.items():
+        for word in words:
+            for thing in THINGS:
+                number = len(rows)
+                hertz, seconds = (900 if label == "rude" else 200) + 7 * number, 0.4 + 0.09 * (number % 7)
+                write_audio(folder / "audio" / f"{number}.wav", tone(hertz, seconds, seed=number))
+                split = {"song": "dev", "map": "test"}.get(thing, "train")
+                rows.append(
+                    (f"{number:03}", f"audio/{number}.wav", f"What {'a ' * (number % 3)}{word} {thing}", label, split)
+                )
+    pd.DataFrame(rows, columns=["id", "audio", "transcript", "label", "split"]).to_csv(
+        folder / "clips.csv", index=False
+    )
+    return folder / "clips.csv"
+
+
+@pytest.fixture
+def rows(clips_table):
+    """That table, to change and save elsewhere."""
+    table = pd.read_csv(clips_table, dtype=str)
+    return table.assign(audio=[str(clips_table.parent / path) for path in table.audio])
+
+
+def saved(table, name="clips.csv"):
+    table.to_csv(name, index=False)
+    return name
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        return main([str(argument) for argument in arguments]), *capsys.readouterr()
+
+    return run
+
+
+def in_new_process(*arguments, **options):
+    return subprocess.run(
+        [BIN / "speechtox", *map(str, arguments)], capture_output=True, text=True, timeout=600, **options
+    )
+
+
+@contextmanager
+def serving(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
