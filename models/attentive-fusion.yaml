@@ -26,5 +26,6 @@ profiles:
         init_args: {checkpoint: ai4bharat/IndicBART, markers: ["<s>", "</s>"], keep_case: true}
       optimisation: {schedule: capped, learning_rate: 4.0e-4, warmup_steps: 2048}
       max_epochs: 200
+      micro_batch_size: 16
       min_steps: 600
       mixed_precision: true

@@ -69,7 +69,7 @@ def find_card(task: str | Path) -> Card:
         raise unknown("task", str(task), builtin_cards())
     if path.suffix.lower() not in (".yaml", ".yml"):
         return Card(name=path.stem, table=str(path))
-    fields = {"name": path.stem} | read_mapping(path)
+    fields: dict[str, Any] = {"name": path.stem} | read_mapping(path)
     try:
         fields["evaluations"] = {name: Evaluation(**spec) for name, spec in fields.get("evaluations", {}).items()}
         card = Card(**fields)

@@ -76,8 +76,9 @@ def _delimited_rows(text: str, separator: str, name: str) -> Iterator[Row]:
     csv.field_size_limit(MAX_BYTES)
     # Tab-separated files are often written with no quoting at all, so a quote in one may be plain text.
     quoted_cell = r'"(?:[^"\t]|"")*+"(?![^\t\r\n])'
-    literal_quotes = separator == "\t" and re.search(rf'(?<![^\t\r\n])(?=")(?!{quoted_cell})', text)
-    literal_quotes = literal_quotes and not re.search(r'(?<![^\t\r\n])"[^"\t\n]*\t[^"\n]*"(?![^\t\r\n])', text)
+    stray_quote = rf'(?<![^\t\r\n])(?=")(?!{quoted_cell})'
+    quoted_tab = r'(?<![^\t\r\n])"[^"\t\n]*\t[^"\n]*"(?![^\t\r\n])'
+    literal_quotes = separator == "\t" and re.search(stray_quote, text) and not re.search(quoted_tab, text)
     reader = csv.reader(
         io.StringIO(text, newline=""),
         delimiter=separator,

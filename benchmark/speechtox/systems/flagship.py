@@ -1,5 +1,6 @@
 """Our system: a ridge classifier over frozen views of a clip, calibrated out of fold. See docs/flagship.md."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from speechtox.data.splits import FOLDS, folds
 from speechtox.features.vectors import Vectors
 from speechtox.files import read_json_gz, write_json_gz
 from speechtox.systems import calibration, ridge
-from speechtox.systems.base import Context, System
+from speechtox.systems.base import Context, System, dev_score
 from speechtox.systems.controls import SentenceCounts
 
 PREDICT_CLIPS = 4096  # at a time
@@ -25,7 +26,7 @@ class Flagship(System):
         weights: Each view's share of the text kernel, by name; 1 if left out.
         audio: The view of the recording.
         audio_share: Its share of the joint kernel.
-        penalty: The ridge's regularisation.
+        penalties: The ridge's regularisation; the one with the best out-of-fold likelihood is kept.
         memory: Let the training labels of the same sentence update a prediction.
     """
 
@@ -35,12 +36,12 @@ class Flagship(System):
         weights: dict[str, float] | None = None,
         audio: Vectors | None = None,
         audio_share: float = 0.3,
-        penalty: float = 0.4,
+        penalties: Sequence[float] = (0.3, 1.0, 3.0),
         memory: bool = True,
     ) -> None:
         self.text = {name: view for name, view in text.items() if view}
         self.weights = np.array([(weights or {}).get(name, 1.0) for name in self.text])
-        self.audio, self.audio_share, self.penalty = audio, audio_share, penalty
+        self.audio, self.audio_share, self.penalties = audio, audio_share, penalties
         self.memory = memory
         self.heads: dict[str, np.ndarray] = {}  # "<head>.<view's number, scaling or memory>"
 
@@ -67,17 +68,22 @@ class Flagship(System):
 
     def _fit_head(self, head: str, views: list[tuple[Any, float]], train: pd.DataFrame, context: Context) -> None:
         targets, classes = train.target.to_numpy(), context.classes
-        # One problem per class for each inner fold, and last for all the clips.
         fold = folds(targets, train.cluster.to_numpy(), context.seed)
-        included = np.repeat(fold[:, None] != np.arange(FOLDS + 1), classes, axis=1)
-        indicators = np.tile(np.eye(classes)[targets] - 1 / classes, FOLDS + 1)
+        # A problem for each penalty, inner fold (the last holds nothing out) and class.
+        shape = (len(self.penalties), FOLDS + 1, classes)
+        penalty_of, fold_of, class_of = np.indices(shape).reshape(3, -1)
         views = [*views, (np.ones((len(train), 1), np.float32), 1.0)]  # the intercept
-        coefficients = ridge.solve(views, indicators, included, self.penalty)
-        scores = ridge.scores([rows for rows, _ in views], coefficients).reshape(len(train), -1, classes)
-        out_of_fold = scores[np.arange(len(train)), fold]
-        scaling = calibration.fit_scaling(out_of_fold, targets)
-        strength = calibration.fit_memory(calibration.scaled(out_of_fold, scaling), self.seen(train), targets)
-        self.heads |= {f"{head}.{number}": part[:, -classes:].copy() for number, part in enumerate(coefficients)}
+        indicators, included = (targets[:, None] == class_of) - 1 / classes, fold[:, None] != fold_of
+        coefficients = ridge.solve(views, indicators, included, np.array(self.penalties, np.float32)[penalty_of])
+        scores = ridge.scores([rows for rows, _ in views], coefficients).reshape(-1, *shape)
+        out_of_fold = scores[np.arange(len(train)), :, fold].swapaxes(0, 1)  # [penalties, clips, classes]
+        scalings = [calibration.fit_scaling(each, targets) for each in out_of_fold]
+        calibrated = [calibration.scaled(*pair) for pair in zip(out_of_fold, scalings, strict=True)]
+        best = int(np.argmax([dev_score(each, targets)[1] for each in calibrated]))
+        scaling, strength = scalings[best], calibration.fit_memory(calibrated[best], self.seen(train), targets)
+        self.heads |= {
+            f"{head}.{n}": part.reshape(-1, *shape)[:, best, -1].copy() for n, part in enumerate(coefficients)
+        }
         self.heads |= {f"{head}.scaling": scaling, f"{head}.memory": np.array([strength])}
 
     def predict(self, clips: pd.DataFrame) -> np.ndarray:

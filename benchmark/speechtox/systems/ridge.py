@@ -15,7 +15,7 @@ def _product(left: Any, right: np.ndarray) -> np.ndarray:
 
 
 def solve(
-    views: list[tuple[Any, float]], targets: np.ndarray, included: np.ndarray, penalty: float
+    views: list[tuple[Any, float]], targets: np.ndarray, included: np.ndarray, penalties: np.ndarray
 ) -> list[np.ndarray]:
     """Coefficients, [dimensions, problems] per view, by conjugate gradients on the dual.
 
@@ -23,6 +23,7 @@ def solve(
         views: ([clips, dimensions] matrix, weight) pairs. The kernel is the weighted sum of their linear kernels.
         targets: [clips, problems].
         included: [clips, problems], whether the clip takes part in that problem.
+        penalties: [problems].
     """
 
     def coefficients(duals: np.ndarray) -> list[np.ndarray]:
@@ -32,14 +33,15 @@ def solve(
     duals, direction, size = np.zeros_like(residual), residual.copy(), np.square(residual).sum(0)
     goal = TOLERANCE**2 * size
     for _ in range(MAX_ITERATIONS):
-        if (size <= goal).all():
+        if not (live := size > goal).any():  # problems drop out as they converge
             break
-        image = scores([rows for rows, _ in views], coefficients(direction)) * included + penalty * direction
-        step = size / np.maximum((direction * image).sum(0), 1e-30)
-        duals += step * direction
-        residual -= step * image
+        along = np.ascontiguousarray(direction[:, live])
+        image = scores([rows for rows, _ in views], coefficients(along)) * included[:, live] + penalties[live] * along
+        step = size[live] / (along * image).sum(0)
+        duals[:, live] += step * along
+        residual[:, live] -= step * image
         previous, size = size, np.square(residual).sum(0)
-        direction = residual + size / np.maximum(previous, 1e-30) * direction
+        direction[:, live] = residual[:, live] + size[live] / previous[live] * along
     return coefficients(duals)
 
 
