@@ -103,7 +103,7 @@ def initial_weights(learner, monkeypatch):
 
 
 def check_weights(learner, before, profile):
-    after = {name: weight for name, weight in learner.classifier.named_parameters()}
+    after = dict(learner.classifier.named_parameters())
     moved = {name for name, weight in after.items() if not torch.equal(weight.cpu(), before[name])}
     assert not [name for name in moved if not after[name].requires_grad]
     for modality, source in learner.inputs.items():

@@ -74,25 +74,23 @@ def _decode(content: bytes, name: str) -> str:
 
 def _delimited_rows(text: str, separator: str, name: str) -> Iterator[Row]:
     csv.field_size_limit(MAX_BYTES)
-    # Tab-separated files are often written with no quoting at all, so a quote in one may be plain text.
-    quoted_cell = r'"(?:[^"\t]|"")*+"(?![^\t\r\n])'
-    stray_quote = rf'(?<![^\t\r\n])(?=")(?!{quoted_cell})'
-    quoted_tab = r'(?<![^\t\r\n])"[^"\t\n]*\t[^"\n]*"(?![^\t\r\n])'
-    literal_quotes = separator == "\t" and re.search(stray_quote, text) and not re.search(quoted_tab, text)
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=separator,
-        skipinitialspace=True,
-        quoting=csv.QUOTE_NONE if literal_quotes else csv.QUOTE_MINIMAL,
-    )
+    lines = list(io.StringIO(text, newline=""))
+    quoting: Any = csv.QUOTE_NONE if separator == "\t" and _quotes_are_text(text) else csv.QUOTE_MINIMAL
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
     line = 1
     for cells in reader:
         # An unclosed quote makes one cell of the rows after it, up to the next quote or the file's end.
-        if any(cell.count("\n") and cell.count(separator) and f'"{cell.replace(chr(34), chr(34) * 2)}"' not in text
-               for cell in cells if reader.line_num > line):  # fmt: skip
+        raw = "".join(lines[line - 1 : reader.line_num])
+        if any(re.search("[\r\n]", cell) and '"{}"'.format(cell.replace('"', '""')) not in raw for cell in cells):
             cells = [_UNCLOSED_QUOTE]
         yield line, cells
         line = reader.line_num + 1
+
+
+def _quotes_are_text(text: str) -> bool:
+    """Tab-separated files are often written with no quoting: then a quote does not close, or seems to span rows."""
+    openings = re.finditer(r"""(?<![^\t\r\n])"(?:((?:[^"]|"")*+)" *(?![^\t\r\n]))?""", text)
+    return any(cell[1] is None or ("\t" in cell[1] and "\n" in cell[1]) for cell in openings)
 
 
 _UNCLOSED_QUOTE = "\0unclosed quote"

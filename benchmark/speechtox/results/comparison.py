@@ -88,6 +88,9 @@ class Comparison:
     def _bootstrap(self, view: View) -> Bootstrap:
         return self._resamples(view.rows.tobytes())
 
+    def _p_values(self, view: View, scores: np.ndarray) -> np.ndarray:
+        return p_against_best(scores, groups=len(self._bootstrap(view).counts))
+
     def _counts(self, view: View, labels: np.ndarray) -> np.ndarray:
         """[seeds, draws, classes, classes]."""
         return np.stack([self._bootstrap(view).confusions(view.targets, each, len(self.classes)) for each in labels])
@@ -133,7 +136,7 @@ class Comparison:
                     if len(view.rows) == len(whole.rows):
                         contenders[entry] = draws["macro_f1"].mean(0)
             if len(contenders) > 1:
-                values = p_against_best(np.stack(list(contenders.values())))
+                values = self._p_values(whole, np.stack(list(contenders.values())))
                 details += [_point(entry, whole, "p_vs_best", p) for entry, p in zip(contenders, values, strict=True)]
         details += self._slices()
         return table, details
@@ -155,7 +158,7 @@ class Comparison:
             if wanted and len((shared := other.predicted(view)).rows):
                 pair = np.stack([score(shared, each.labels(shared)).mean(0) for each in (entry, other)])
                 yield from _rows(entry, shared, {f"{metric}_gain_over:{other.key[0]}": pair[:1] - pair[1:]})
-                yield _point(entry, shared, f"{metric}_p_vs:{other.key[0]}", p_against_best(pair).min())
+                yield _point(entry, shared, f"{metric}_p_vs:{other.key[0]}", self._p_values(shared, pair).min())
 
     def _slices(self) -> Iterator[tuple[Any, ...]]:
         """The first evaluation, by each value of the card's columns."""

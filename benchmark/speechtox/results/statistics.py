@@ -1,7 +1,7 @@
 """Uncertainty, from a bootstrap that resamples groups of clips. Index 0 of every array of draws is the data itself."""
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 DRAWS = 1000
 LEVEL = 0.95
@@ -34,7 +34,7 @@ def interval(draws: np.ndarray) -> tuple[float, float, float]:
     return float(draws[0]), float(np.minimum(low, draws[0])), float(np.maximum(high, draws[0]))
 
 
-def p_against_best(scores: np.ndarray) -> np.ndarray:
+def p_against_best(scores: np.ndarray, groups: int) -> np.ndarray:
     """For [systems, draws] scores, each system's adjusted two-sided p-value against the one that scored best.
 
     The best is only known afterwards, so the yardstick is the largest studentised difference among all pairs
@@ -46,5 +46,7 @@ def p_against_best(scores: np.ndarray) -> np.ndarray:
     spread = np.maximum(noise.std(-1), 1e-9)
     largest = (np.abs(noise) / spread[..., None]).max((0, 1))
     best = scores[:, 0].argmax()
-    observed = differences[best, :, 0] / spread[best]
+    # A spread that is itself estimated from few groups makes large ratios likelier: read them on Student's scale.
+    ratios = differences[best, :, 0] / spread[best] * np.sqrt((groups - 1) / groups)
+    observed = -special.ndtri(special.stdtr(max(groups - 1, 1), -ratios))
     return (1 + (largest >= observed[:, None] - 1e-6).sum(1)) / (1 + len(largest))
