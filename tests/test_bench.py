@@ -95,6 +95,8 @@ def test_runs_repeat_only_when_recipe_data_or_code_changed(rows, cli, monkeypatc
     assert [ran(), ran()] == [1, 0]
     assert len(RESULTS.records()) == 1  # the old recipe's second seed is no longer averaged in
     assert len(list(RESULTS.superseded.rglob("mine*"))) == 2
+    Path("mine.yaml").write_text("extends: ngram")
+    assert (ran("--seeds", 2), len(RESULTS.records())) == (0, 2)
     before, rows.loc[0, "transcript"] = rows.transcript[0], "changed"
     assert ran() == 1
     rows.loc[0, "transcript"] = before
@@ -110,6 +112,15 @@ def test_more_evaluations_add_to_a_record(rows):
     )
     assert f1(speechtox.bench("card.yaml", systems="ngram", evaluations="test")).n.tolist() == [8, 0]
     assert f1(speechtox.bench("card.yaml", systems="ngram")).n.tolist() == [8, 24]
+
+
+def test_an_evaluation_that_cannot_run_does_not_take_the_others_with_it(rows):
+    rows.loc[1:17, "audio"] = ""  # one calm training clip keeps its recording, and one fold holds it out
+    evaluations = "evaluations: {cv: {protocol: cv-grouped}, test: {where: {split: test}}}"
+    Path("card.yaml").write_text(f"table: {saved(rows)}\n{evaluations}")
+    statuses = f1(speechtox.bench("card.yaml", systems="channel-probe:estimator.C=1")).status.droplevel(0)
+    assert statuses["test"] == "ok"
+    assert "no training clip with a recording of class calm" in statuses["cv"]
 
 
 def test_a_cold_and_a_warm_cache_agree_and_a_new_seed_or_head_encodes_nothing(

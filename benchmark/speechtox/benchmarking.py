@@ -25,7 +25,7 @@ from speechtox.files import digest
 from speechtox.recipe import OUTSIDE_LABELS, Recipe, builtin_recipes, find_recipe, require_profile
 from speechtox.results import dashboards
 from speechtox.results.outputs import write_outputs
-from speechtox.results.records import OK, RECORD_FORMAT, Record, Results
+from speechtox.results.records import NO_HELD_OUT_AUDIO, OK, RECORD_FORMAT, Record, Results
 from speechtox.version import code_version
 
 LIBRARIES = ("speechtox", "torch", "lightning", "transformers", "scikit-learn", "numpy", "av")
@@ -177,6 +177,7 @@ class _Run:
             if distributed.rank() == 0:
                 with suppress(Timeout):
                     held.enter_context(results.lock(self.record.name).acquire(timeout=-1 if wait else 0))
+                    results.restore(self.record)
                     mine = True
             if not distributed.agreed(mine):
                 return None
@@ -201,11 +202,13 @@ class _Run:
             say(f"Running {title}")
         try:
             for protocol in dict.fromkeys(name for name in protocols if name not in record.protocols):
-                record.protocols[protocol] = run_protocol(
-                    self.task, self.recipe, self.seed, protocol, workdir, not record.cost
-                )
-        except UnavailableError as error:
-            status = str(error)
+                try:
+                    fits = run_protocol(self.task, self.recipe, self.seed, protocol, workdir, not record.cost)
+                    record.protocols[protocol] = fits
+                except UnavailableError as error:
+                    record.not_run[protocol] = str(error)
+            if not record.fits:
+                status = next(iter(record.not_run.values()), NO_HELD_OUT_AUDIO)
         except OSError:
             raise  # a full disk is no system's fault, and the next would meet it too
         except Exception as error:
@@ -218,7 +221,7 @@ class _Run:
             if not isinstance(error, InputError):
                 say(traceback.format_exc())
         if first:
-            record.status = OK if record.protocols and (status == OK or record is kept) else status
+            record.status = OK if record is kept else status  # a failure does not undo the protocols it had
             record.provenance = _provenance()
             results.write(record)
             if status == OK:

@@ -61,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     sub = command(_speed, "--out")
     sub.add_argument("--data", metavar="DIR", help="holds telugu/ and detoxy/; without it, the demo's clips are used")
     sub.add_argument(
-        "--only", metavar="A,B", help="some of: whisper, text, fusion-step, finetune-step, table, predict, cli"
+        "--only", metavar="A,B", help="some of: whisper, text, fusion-step, finetune-step, table, predict, cli, scale"
     )
     return parser
 

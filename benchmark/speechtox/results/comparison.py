@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from speechtox.results import metrics
-from speechtox.results.records import OK, Record
+from speechtox.results.records import NO_HELD_OUT_AUDIO, OK, Record
 from speechtox.results.statistics import LEVEL, Bootstrap, interval, p_against_best
 
 COLUMNS = ["system", "profile", "audio", "evaluation", "metric", "value", "low", "high", "n", "status"]
@@ -67,7 +67,9 @@ class Entry:
     def why_not(self, view: View) -> str:
         if not self.seeds:
             return self.record.status
-        return "no recordings for these clips" if view.protocol in self.probabilities else "not run for this evaluation"
+        if view.protocol in self.probabilities:
+            return NO_HELD_OUT_AUDIO
+        return self.record.not_run.get(view.protocol, "not run for this evaluation")
 
 
 class Comparison:

@@ -88,7 +88,7 @@ def _notes(comparison: Comparison, section: Section) -> list[str]:
         TIED: f"{TIED} The best among rows with all clips, or not to be told apart from it (paired test at 5%).",
         "±": "± The standard deviation between seeds; the figure is their mean.",
         OUTSIDE: f"{OUTSIDE} Uses an encoder that was trained on outside toxicity labels.",
-        NOT_RUN: f"{NOT_RUN} No recordings for these clips, or the evaluation was not asked for; table.csv says which.",
+        NOT_RUN: f"{NOT_RUN} Not run here, as when these clips have no recordings; table.csv says why.",
         "synthetic": "synthetic: the speech is synthesised, so these rows say nothing about real recordings.",
         PUBLISHED: f"{PUBLISHED}: not our runs. From {sources}.",
     }

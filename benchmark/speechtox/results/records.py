@@ -16,6 +16,7 @@ from speechtox.files import digest, read_json_gz, write_json_gz
 
 RECORD_FORMAT = 1
 OK = "ok"
+NO_HELD_OUT_AUDIO = "no recordings for these clips"
 TASK_FILE = "task.json.gz"
 TEXT_COLUMNS = ["system", "profile", "audio", "evaluation", "metric", "status"]
 
@@ -41,6 +42,7 @@ class Record:
     code_version: str
     provenance: dict[str, Any] = field(default_factory=dict)
     protocols: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # a result per fit
+    not_run: dict[str, str] = field(default_factory=dict)  # protocol: why it could not run
 
     @property
     def row(self) -> str:
@@ -111,6 +113,13 @@ class Results:
                     (self.superseded / f"setup-{setup}").mkdir(parents=True, exist_ok=True)
                     path.replace(self.superseded / f"setup-{setup}" / path.name)
             write_json_gz(self.records_folder / f"{record.name}.json.gz", asdict(record))
+
+    def restore(self, planned: Record) -> None:
+        """Bring back the run's record if it was set aside, as when a recipe is changed and then changed back."""
+        if (path := self.superseded / f"setup-{planned.setup}" / f"{planned.name}.json.gz").exists():
+            if not self.find(planned):
+                self.write(Record(**_read(path)))
+            path.unlink()
 
     def read_table(self) -> pd.DataFrame:
         blank = {column: [""] for column in ("value", "low", "high", "n")}

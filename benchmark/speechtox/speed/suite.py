@@ -33,7 +33,9 @@ COMPARED: dict[str, tuple[str, Side, Side]] = {
     ),
     "table": ("The whole table", paths.table_ours, paths.table_usual),
 }
-PATHS = (*COMPARED, "predict", "cli")
+PATHS = (*COMPARED, "predict", "cli", "scale")
+COMMAND_RUNS = "median of 3"  # in processes of their own, whose memory is not measured
+SCALE_CLIPS = (14_000, 140_000)
 
 
 def _in_child(side: Side, setting: Setting, cache: str) -> tuple[float, str, float]:
@@ -62,7 +64,7 @@ def _command(arguments: list[str], setting: Setting) -> Timing:
         subprocess.run([Path(sys.executable).with_name("speechtox"), *arguments], check=True, capture_output=True)
         return time.perf_counter() - started
 
-    return sorted(seconds() for _ in range(3))[1], "median of 3"
+    return sorted(seconds() for _ in range(3))[1], COMMAND_RUNS
 
 
 def _commands(setting: Setting, after_table: bool) -> dict[str, list[str]]:
@@ -83,7 +85,7 @@ def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
     header = ["path", "speed-up", "ours (s)", "peak GB", "ours", "usual (s)", "peak GB", "usual"]
     compared, alone = (
         Section(f"Beside the usual way: {machine}", header),
-        Section("Waiting times", ["path", "seconds", "measured"]),
+        Section("Waiting times", ["path", "seconds", "peak GB", "measured"]),
     )
     with tempfile.TemporaryDirectory() as scratch:
         setting = Setting(data and data.absolute(), Path(scratch))
@@ -95,10 +97,12 @@ def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
             sides |= {"predict, one clip": paths.predict_one, "predict, a table": paths.predict_bulk}
         if "cli" in chosen:
             sides |= {n: functools.partial(_command, a) for n, a in _commands(setting, "table" in chosen).items()}
+        if "scale" in chosen:
+            sides |= {f"bench, {clips:,} clips": functools.partial(paths.scale, clips) for clips in SCALE_CLIPS}
         for name, side in sides.items():
             say(f"Timing {name}")
-            seconds, _, what = measure(side, setting, "table")[1]
-            alone.rows.append([name, seconds, what])
+            seconds, gigabytes, what = measure(side, setting, "table")[1]
+            alone.rows.append([name, seconds, "" if what == COMMAND_RUNS else gigabytes, what])
     sections = [section for section in (compared, alone) if section.rows]
     write_atomic(out / "speed.md", render.markdown(sections))
     render.show(sections)
