@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 # Values reach the command through the environment, so spaces and quotes in them stay text.
-export TASK DATA SYSTEMS PROFILE SEEDS AUDIO EVALUATIONS OUT
+export TASK DATA SYSTEMS PROFILE SEEDS AUDIO EVALUATIONS OUT ONLY
 option = $(if $(value $(1)),--$(2) "$$$(1)")
 
 .PHONY: bench test lint speed install
@@ -23,7 +23,7 @@ lint: $(READY)
 	$(BIN)/mypy
 
 speed: $(READY)
-	@$(BIN)/speechtox speed $(call option,DATA,data) $(call option,OUT,out)
+	@$(BIN)/speechtox speed $(call option,DATA,data) $(call option,OUT,out) $(call option,ONLY,only)
 
 install: $(READY)
 

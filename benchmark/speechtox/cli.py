@@ -60,9 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--prune", metavar="DAYS", type=float, help="delete what was not used for this long; 0 for all")
     sub = command(_speed, "--out")
     sub.add_argument("--data", metavar="DIR", help="holds telugu/ and detoxy/; without it, the demo's clips are used")
-    sub.add_argument(
-        "--only", metavar="A,B", help="some of: whisper, text, fusion-step, finetune-step, table, predict, cli, scale"
-    )
+    sub.add_argument("--only", metavar="A,B", help="some of the paths that docs/speed.md names")
     return parser
 
 

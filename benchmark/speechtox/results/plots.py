@@ -122,6 +122,7 @@ def _quality_against_cost(comparison: Comparison) -> Figure | None:
     rates = [entry.record.cost["clips_per_second"] for entry in scores]
     speed.barh(range(len(scores)), rates, 0.6, color=colours, log=True)
     speed.set_xlabel("clips a second, from file to label (hardware: see Cost)")
+    speed.set_xlim(left=min(1, min(rates) / 2))
     speed.xaxis.set_major_formatter("{x:g}")
     speed.minorticks_off()
     return figure

@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+import json
+import os
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -220,6 +222,21 @@ def predict_bulk(setting: Setting) -> Timing:
     sample[["audio", "text"]].to_csv(table := setting.scratch / "bulk.csv", index=False)
     seconds = _timed(lambda: model.predict(table))
     return seconds, f"{len(sample)} clips, {sample.seconds.sum() / seconds:.0f}x real time"
+
+
+def quality(plain: bool, setting: Setting) -> Timing:
+    """flagship's score with every shortcut, or with stock Whisper padded to 30 s and all encoders in fp32."""
+    system = "flagship"
+    if plain:
+        os.environ["SPEECHTOX_PRECISION"] = "fp32"
+        source: dict[str, Any] = {"class_path": "speechtox.speed.usual.PaddedSpeechEncoder"}
+        source["init_args"] = {"checkpoint": setting.whisper, "output": "layers"}
+        recipe = {"extends": "flagship", "init_args": {"audio": {"init_args": {"source": source}}}}
+        Path(system := str(setting.scratch / "plain.yaml")).write_text(json.dumps(recipe))
+    first, started = next(iter(setting.task("telugu").evaluations)), time.perf_counter()
+    out = setting.scratch / f"quality-{plain}"
+    table = speechtox.bench(*setting.source("telugu"), system, seeds=3, out=out, evaluations=first)
+    return time.perf_counter() - started, f"macro F1 {table.value[0]:.3f} on {first}, mean of 3 seeds"
 
 
 def scale(clips: int, setting: Setting) -> Timing:

@@ -33,7 +33,7 @@ COMPARED: dict[str, tuple[str, Side, Side]] = {
     ),
     "table": ("The whole table", paths.table_ours, paths.table_usual),
 }
-PATHS = (*COMPARED, "predict", "cli", "scale")
+PATHS = (*COMPARED, "predict", "cli", "scale", "quality")
 COMMAND_RUNS = "median of 3"  # in processes of their own, whose memory is not measured
 SCALE_CLIPS = (14_000, 140_000)
 
@@ -85,7 +85,7 @@ def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
     header = ["path", "speed-up", "ours (s)", "peak GB", "ours", "usual (s)", "peak GB", "usual"]
     compared, alone = (
         Section(f"Beside the usual way: {machine}", header),
-        Section("Waiting times", ["path", "seconds", "peak GB", "measured"]),
+        Section("Timed alone", ["path", "seconds", "peak GB", "measured"]),
     )
     with tempfile.TemporaryDirectory() as scratch:
         setting = Setting(data and data.absolute(), Path(scratch))
@@ -99,6 +99,9 @@ def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
             sides |= {n: functools.partial(_command, a) for n, a in _commands(setting, "table" in chosen).items()}
         if "scale" in chosen:
             sides |= {f"bench, {clips:,} clips": functools.partial(paths.scale, clips) for clips in SCALE_CLIPS}
+        if "quality" in chosen:
+            sides["flagship, with the shortcuts"] = functools.partial(paths.quality, False)
+            sides["flagship, the plain path"] = functools.partial(paths.quality, True)
         for name, side in sides.items():
             say(f"Timing {name}")
             seconds, gigabytes, what = measure(side, setting, "table")[1]

@@ -7,9 +7,12 @@ import torch
 from torch import nn
 
 from speechtox.batch import Batch, Padded
+from speechtox.cache import Shelf
 from speechtox.checkpoints import resolve
 from speechtox.data.audio import SAMPLE_RATE, decode
 from speechtox.features import hardware, pretrained
+from speechtox.features.backbones import Backbone, audio_windows
+from speechtox.features.encoders import SPEECH_POSITIONS_PER_SECOND, SpeechEncoder
 
 TEXT_TOKENS = 128
 MEL_FRAMES = 3000
@@ -45,6 +48,35 @@ class Bert(nn.Module):
 
     def forward(self, tokens: Padded) -> Padded:
         return Padded(self.model(tokens.values, attention_mask=tokens.mask.long()).last_hidden_state, tokens.mask)
+
+
+class PaddedWhisper(Backbone):
+    """Stock Whisper on 30 s, of which the real positions are kept."""
+
+    def __init__(self, checkpoint: str) -> None:
+        super().__init__()
+        self.stock = Whisper(checkpoint)
+
+    def windows(self, clip: torch.Tensor) -> list[torch.Tensor]:
+        return audio_windows(clip)
+
+    def encode(self, windows: list[torch.Tensor], every_layer: bool) -> list[torch.Tensor]:
+        states = []
+        for window in windows:
+            mel = self.stock.extractor(
+                window.cpu().numpy(), sampling_rate=SAMPLE_RATE, return_tensors="pt"
+            ).input_features
+            layers = self.stock.encoder(mel.to(window.device), output_hidden_states=True).hidden_states
+            states.append(torch.cat(layers)[:, : len(window) * SPEECH_POSITIONS_PER_SECOND // SAMPLE_RATE])
+        return states
+
+
+class PaddedSpeechEncoder(SpeechEncoder):
+    def backbone(self, dtype: torch.dtype) -> Backbone:
+        return PaddedWhisper(self.checkpoint)
+
+    def shelves(self) -> dict[str, Shelf]:
+        return {view: Shelf("padded", shelf.folder.name) for view, shelf in super().shelves().items()}
 
 
 def _all_real(values: torch.Tensor) -> Padded:
