@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` and `list` start at once."""
 
 import argparse
+import io
 import json
 import sys
 from collections.abc import Callable
@@ -188,6 +189,8 @@ def _speed(data: str | None, out: str, only: str | None) -> None:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # tables and labels are not ASCII, whatever the locale says
     options = vars(_parser().parse_args(arguments))
     try:
         return int(options.pop("run")(**options) or 0)

@@ -20,6 +20,8 @@ def audit(task: Task) -> list[dict[str, Any]]:
     found("No recording", clips, clips.recording == "")
     if clips.silent.any():
         found("The recording is silence", clips, clips.silent)
+    if 0 < (ungrouped := (train := clips[clips.split == "train"]).group == "").sum() < len(train):
+        found("train: no group, though other clips have one", train, ungrouped)
     if task.transcribed_by:
         found("Speech recognition heard no words", clips, clips.text == "")
     for column in ("sentence", "recording", "group"):

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from pathlib import Path
 
 import pandas as pd
@@ -48,6 +49,7 @@ def seconds(cell: str) -> float:
     """12.5, 12,5, 1:02.5 or 0:01:02.5. `1,250` could be either of two numbers, so it is neither."""
     if not cell:
         return math.nan
+    cell = unicodedata.normalize("NFKC", cell)
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
         return -math.inf
     try:

@@ -160,9 +160,9 @@ def _frame(rows: Iterable[Row], header: list[str], name: str, columns: Columns) 
             positions[column] = matches[0]
     records, problems = [], []
     for number, cells in rows:
-        cells = [cell.strip() for cell in cells]
+        unclosed, cells = cells == [_UNCLOSED_QUOTE], [cell.replace("\0", "").strip() for cell in cells]
         origin = f"{name}, row {number}"
-        if cells == [_UNCLOSED_QUOTE]:
+        if unclosed:
             problems.append(f'{origin}: a quote is opened and not closed. Close it, and write " inside a cell as "".')
         elif any(cells[len(header) :]):
             problems.append(f"{origin}: more cells than the header has. Put quotes around text that holds a separator.")
