@@ -74,6 +74,14 @@ def test_damaged_entries_are_made_again(clips_table, checkpoints, cold_cache):
     assert all(np.array_equal(a, b) for a, b in zip(before, features(), strict=True))
 
 
+def test_an_entry_from_another_shelf_is_a_miss(cold_cache):
+    first, second = cache.Shelf("first"), cache.Shelf("second")
+    first.put("key", np.arange(3))
+    shutil.copytree(first.folder, second.folder, dirs_exist_ok=True)
+    assert first.get("key").tolist() == [0, 1, 2]
+    assert second.get("key") is None
+
+
 def test_the_cache_reports_prunes_and_checks_for_space(clips_table, cold_cache, cli, monkeypatch):
     load_task(clips_table)
     (mine := cold_cache / "features" / "mine").mkdir()

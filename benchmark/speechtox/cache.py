@@ -108,7 +108,8 @@ def read_checked(path: Path) -> bytes | None:
 
 
 def _checksum(path: Path, body: bytes | memoryview) -> bytes:
-    return xxhash.xxh3_64_digest(body, seed=xxhash.xxh3_64_intdigest(path.name.encode()))
+    place = "/".join(path.parts[-3:])  # shelf and key: a sound entry in the wrong place is damage too
+    return xxhash.xxh3_64_digest(body, seed=xxhash.xxh3_64_intdigest(place.encode()))
 
 
 def contents() -> dict[Path, int]:
