@@ -17,6 +17,7 @@ import pytest
 import speechtox
 from conftest import BIN
 from media import tone, write_audio
+from speechtox import cache
 from speechtox.data.task import load_task
 from speechtox.errors import InputError
 from speechtox.features.encoders import SpeechEncoder, TextEncoder
