@@ -1,5 +1,7 @@
 """Several processes under torchrun or SLURM. All follow the same steps; the first alone decides and writes."""
 
+import atexit
+import gc
 import os
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -46,6 +48,7 @@ def gathered(value: T) -> list[T]:
             torch.cuda.set_device(device())
         backend = "nccl" if device().type == "cuda" else "gloo"
         dist.init_process_group(backend, rank=rank(), world_size=world_size(), timeout=PATIENCE)
+        atexit.register(_disband)
     values: list[Any] = [None] * world_size()
     dist.all_gather_object(values, value)
     return values
@@ -54,3 +57,12 @@ def gathered(value: T) -> list[T]:
 def agreed(value: T) -> T:
     """The first process's value."""
     return gathered(value)[0]
+
+
+def _disband() -> None:
+    """End gloo's threads while Python still runs: one that frees a tensor any later aborts the process."""
+    import torch.distributed as dist
+
+    if dist.is_initialized():
+        dist.destroy_process_group()
+    gc.collect()  # the threads end with the last reference to the group, and old Trainers hold some in cycles
