@@ -14,16 +14,15 @@ from speechtox.checkpoints import resolve
 from speechtox.data.audio import SAMPLE_RATE
 from speechtox.data.recordings import Recordings
 from speechtox.data.text import tidy
-from speechtox.errors import unknown
 from speechtox.features import hardware, pretrained
 from speechtox.features.backbones import WINDOW_SAMPLES, WhisperBackbone, audio_windows
 from speechtox.features.base import Views
+from speechtox.features.decoding import PROMPT_TOKENS, greedy
 from speechtox.features.encoders import CODE
 from speechtox.features.spectral import RecordingInput, waveform
 from speechtox.version import source_digest
 
 BATCH_CLIPS = 16
-PROMPT_TOKENS = 4
 # A cap that ends Whisper's repetition loops. Outside the Latin script it spends up to three tokens a letter.
 TOKENS_PER_SECOND = {"en": 10}
 OTHER_TOKENS_PER_SECOND = 40
@@ -59,7 +58,7 @@ class Transcriber(RecordingInput):
 
     def shelves(self) -> dict[str, Shelf]:
         settings = self.source.revision, self.language, hardware.precision(), hardware.device().type
-        code = source_digest(*CODE, "features/transcriber.py")
+        code = source_digest(*CODE, "features/decoding.py", "features/transcriber.py")
         return {self.view: Shelf(f"{self.source.title}-transcripts", settings, code)}
 
     def bytes_needed(self, clips: pd.DataFrame) -> float:
@@ -82,15 +81,7 @@ class Transcriber(RecordingInput):
 
     @torch.inference_mode()
     def _decode(self, windows: list[torch.Tensor]) -> list[str]:
-        from transformers.modeling_outputs import BaseModelOutput
-
         model, tokenizer = self._loaded[0], pretrained.tokenizer(self.source)
-        options = {}
-        if getattr(model.generation_config, "is_multilingual", False):
-            known = [token.strip("<|>") for token in model.generation_config.lang_to_id]
-            if self.language not in (None, *known):
-                raise unknown("language code", str(self.language), known)
-            options = {"language": self.language, "task": "transcribe"}
         # Here the encoder does get 30 s: the decoder has learned to stop at the padding, and loops without it.
         encoder = WhisperBackbone(model.get_encoder()).eval()
         padded = (functional.pad(window, (0, WINDOW_SAMPLES - len(window))).to(hardware.device()) for window in windows)
@@ -98,5 +89,4 @@ class Transcriber(RecordingInput):
         rate = TOKENS_PER_SECOND.get(self.language or "", OTHER_TOKENS_PER_SECOND)
         room = model.config.max_target_positions - PROMPT_TOKENS
         caps = [min(int(rate * (1 + len(window) / SAMPLE_RATE)), room) for window in windows]
-        tokens = model.generate(encoder_outputs=BaseModelOutput(states), max_new_tokens=max(caps), **options)
-        return [tokenizer.decode(row[:cap], skip_special_tokens=True) for row, cap in zip(tokens, caps, strict=True)]
+        return [tokenizer.decode(row, skip_special_tokens=True) for row in greedy(model, states, self.language, caps)]
