@@ -11,7 +11,8 @@ import pytest
 
 import speechtox
 from conftest import BIN, ROOT
-from speechtox.speed import paths
+from speechtox.results.records import Results
+from speechtox.speed import paths, scale
 
 SMALLER = {"google-bert/bert-base-multilingual-cased": "bert", "FacebookAI/xlm-roberta-base": "distilbert"}
 
@@ -66,3 +67,9 @@ def test_both_sides_of_a_speed_path_run(path, checkpoints, tmp_path):
         seconds, measured = getattr(paths, f"{path}_{side}")(setting)
         assert seconds > 0
         assert "clips" in measured
+
+
+def test_the_scale_path_runs_its_three_systems_on_every_clip(checkpoints, tmp_path):
+    scale.bench_of(120, paths.Setting(None, tmp_path), checkpoints["bert"], checkpoints["whisper"])
+    records = Results(tmp_path / "scale" / "generated120").records()
+    assert [record.fits[0]["train_clips"] + len(record.fits[0]["ids"]) for record in records] == [120] * 3

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 
@@ -21,7 +20,6 @@ from speechtox.data.splits import fits, hold_out
 from speechtox.data.task import Task, load_task
 from speechtox.features import hardware
 from speechtox.features.encoders import SpeechEncoder, TextEncoder
-from speechtox.features.tokens import Tokens
 from speechtox.networks.cross_modal import CrossModal
 from speechtox.recipe import Recipe, find_recipe, levels
 from speechtox.results.records import OK, Results
@@ -33,7 +31,6 @@ from speechtox.systems.neural import Neural
 from speechtox.systems.tuning import new_system
 
 SAMPLED_RECORDINGS, SAMPLED_TEXTS, BULK_CLIPS = 12, 256, 48
-SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 Timing = tuple[float, str]  # seconds, and what was measured
 
 
@@ -237,24 +234,3 @@ def quality(plain: bool, setting: Setting) -> Timing:
     out = setting.scratch / f"quality-{plain}"
     table = speechtox.bench(*setting.source("telugu"), system, seeds=3, out=out, evaluations=first)
     return time.perf_counter() - started, f"macro F1 {table.value[0]:.3f} on {first}, mean of 3 seeds"
-
-
-def scale(clips: int, setting: Setting) -> Timing:
-    """Generated sentences, split like DeToxy's, through a linear system, a network and flagship's solver."""
-    random = np.random.default_rng(clips)
-    vocabulary = sorted(filter(str.isalpha, Tokens(SMALL_ENCODER).tokenizer.get_vocab()))
-    words = random.zipf(1.2, (clips, 9)) * 7919 % len(vocabulary)
-    table = {
-        "text": [" ".join(vocabulary[word] for word in sentence) for sentence in words],
-        "label": np.where((words % 23 == 0).any(1), "toxic", "non-toxic"),
-        "split": random.choice(["train", "dev", "test"], clips, p=[0.7, 0.15, 0.15]),
-    }
-    pd.DataFrame(table).to_csv(path := setting.scratch / f"generated{clips}.csv", index=False)
-    small = f"checkpoint={SMALL_ENCODER}:{{0}}.depth=2".format
-    systems = [
-        "ngram:estimator.C=1",
-        f"mbert:text.{small('text')}:max_epochs=2",
-        f"flagship-text:text.second=null:text.sentence.source.{small('text.sentence.source')}",
-    ]
-    seconds = _timed(lambda: speechtox.bench(path, systems=systems, out=setting.scratch / "scale"))
-    return seconds, "transcripts only, three systems, two layers of MiniLM, cold"

@@ -9,8 +9,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from speechtox.console import say
 from speechtox.errors import unknown
@@ -18,7 +21,7 @@ from speechtox.features import hardware
 from speechtox.files import write_atomic
 from speechtox.results import render
 from speechtox.results.layout import Section
-from speechtox.speed import paths
+from speechtox.speed import paths, scale
 from speechtox.speed.paths import Setting, Timing
 
 Side = Callable[[Setting], Timing]
@@ -35,6 +38,7 @@ COMPARED: dict[str, tuple[str, Side, Side]] = {
 }
 PATHS = (*COMPARED, "predict", "cli", "scale", "quality")
 COMMAND_RUNS = "median of 3"  # in processes of their own, whose memory is not measured
+MEMORY_SAMPLE_SECONDS = 0.5
 SCALE_CLIPS = (14_000, 140_000)
 
 
@@ -42,13 +46,26 @@ def _in_child(side: Side, setting: Setting, cache: str) -> tuple[float, str, flo
     os.environ.update(SPEECHTOX_CACHE=str(setting.scratch / cache), WANDB_MODE="offline")
     seconds, what = side(setting)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)  # bytes
-    return seconds, what, peak / 1e9
+    return seconds, what, peak
+
+
+def _bytes_in_descendants() -> int:
+    """A process's own peak misses the workers that it starts."""
+    total = 0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_info().rss
+    return total
 
 
 def measure(side: Side, setting: Setting, cache: str) -> tuple[float, list[str]]:
     """Seconds, and the table's cells: time, peak memory, what was measured. Each `cache` name starts empty."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        seconds, what, gigabytes = pool.submit(_in_child, side, setting, cache).result()
+        timing, together = pool.submit(_in_child, side, setting, cache), 0
+        while not wait([timing], MEMORY_SAMPLE_SECONDS).done:
+            together = max(together, _bytes_in_descendants())
+        seconds, what, alone = timing.result()
+    gigabytes = max(alone, together) / 1e9
     return seconds, [f"{seconds:,.3f}" if seconds < 10 else f"{seconds:,.0f}", f"{gigabytes:.1f}", what]
 
 
@@ -92,19 +109,20 @@ def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
         for name in (name for name in COMPARED if name in chosen):
             say(f"Timing {name}")
             compared.rows.append(compare(name, setting))
-        sides: dict[str, Side] = {}
+        warm: dict[str, Side] = {}  # these follow on from the table's cache
+        cold: dict[str, Side] = {}
         if "predict" in chosen:
-            sides |= {"predict, one clip": paths.predict_one, "predict, a table": paths.predict_bulk}
+            warm |= {"predict, one clip": paths.predict_one, "predict, a table": paths.predict_bulk}
         if "cli" in chosen:
-            sides |= {n: functools.partial(_command, a) for n, a in _commands(setting, "table" in chosen).items()}
+            warm |= {n: functools.partial(_command, a) for n, a in _commands(setting, "table" in chosen).items()}
         if "scale" in chosen:
-            sides |= {f"bench, {clips:,} clips": functools.partial(paths.scale, clips) for clips in SCALE_CLIPS}
+            cold |= {f"bench, {clips:,} clips": functools.partial(scale.bench_of, clips) for clips in SCALE_CLIPS}
         if "quality" in chosen:
-            sides["flagship, with the shortcuts"] = functools.partial(paths.quality, False)
-            sides["flagship, the plain path"] = functools.partial(paths.quality, True)
-        for name, side in sides.items():
+            cold["flagship, with the shortcuts"] = functools.partial(paths.quality, False)
+            cold["flagship, the plain path"] = functools.partial(paths.quality, True)
+        for name, side in (warm | cold).items():
             say(f"Timing {name}")
-            seconds, gigabytes, what = measure(side, setting, "table")[1]
+            seconds, gigabytes, what = measure(side, setting, name if name in cold else "table")[1]
             alone.rows.append([name, seconds, "" if what == COMMAND_RUNS else gigabytes, what])
     sections = [section for section in (compared, alone) if section.rows]
     write_atomic(out / "speed.md", render.markdown(sections))
