@@ -56,6 +56,12 @@ def checkpoints(tmp_path_factory):
 
 
 @pytest.fixture
+def network(checkpoints):
+    encoders = f"audio.checkpoint={checkpoints['whisper']}:text.checkpoint={checkpoints['bert']}"
+    return f"cross-modal-mbert:{encoders}:max_epochs=6:batch_size=4"
+
+
+@pytest.fixture
 def shared():
     if not SHARED.is_dir():
         pytest.skip("the real data is not here")

@@ -188,7 +188,7 @@ class _Run:
             return self.record.status
 
     def _execute(self, results: Results, protocols: list[str]) -> str:
-        from speechtox.run import run_protocol
+        from speechtox.protocol import run_protocol
 
         kept = distributed.agreed(results.find(self.record))
         record = kept if kept and kept.status == OK else self.record

@@ -52,7 +52,7 @@ class Shelf:
             os.utime(self.folder)  # pruning goes by last use
 
     def _path(self, key: str) -> Path:
-        return self.folder / key[:2] / key
+        return self.folder.joinpath(key[:2], key)
 
     def __contains__(self, key: str) -> bool:
         return (self.folder, key) in self.memory if self.memory is not None else self._path(key).exists()

@@ -1,8 +1,9 @@
-"""One system, one seed: fit it on each fold of a protocol, and predict the held-out clips."""
+"""One system, one seed, one fold: fit it, and predict the held-out clips."""
 
 import json
 import shutil
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from speechtox import cache, distributed
 from speechtox.data.recordings import Recordings
-from speechtox.data.splits import Fit, fits
+from speechtox.data.splits import Fit
 from speechtox.data.task import AUDIO_COLUMNS, Task
 from speechtox.errors import UnavailableError, some
 from speechtox.recipe import Recipe
@@ -39,41 +40,57 @@ def context_for(task: Task, recipe: Recipe, seed: int, fit: Fit, workdir: Path |
     return Context(len(task.classes), seed, task.card.language, title, workdir, recipe.profile == "paper")
 
 
-def run_protocol(
-    task: Task, recipe: Recipe, seed: int, protocol: str, workdir: Path, with_cost: bool
-) -> list[dict[str, Any]]:
-    """A result per fit. Each is kept in `workdir`, so that an interrupted run goes on from the next."""
-    results: list[dict[str, Any]] = []
-    for fit in fits(task.clips, protocol, seed):
-        train, dev = training_clips(task, recipe, fit)
-        held_out = task.rows(fit.predict, recipe.needs_audio)
-        if held_out.empty:
-            continue
-        kept = workdir / f"{fit.name}.json"
-        if (result := distributed.agreed(json.loads(cache.read_checked(kept) or "null"))) is None:
-            new_system(recipe).prepare(pd.concat([train, dev, held_out]))
-            started = time.perf_counter()
-            system, settings = fit_recipe(recipe, train, dev, context_for(task, recipe, seed, fit, workdir / fit.name))
-            result = {
-                "name": fit.name,
-                "train_clips": len(train),
-                "train_seconds": time.perf_counter() - started,
-                "settings": settings,
-                "history": system.history(),
-                "ids": task.clips.id[held_out.index].tolist(),
-                "probabilities": system.predict(held_out).astype(float).round(DECIMALS).tolist(),
-                "shuffled": _shuffled_predictions(system, recipe, held_out, seed),
-                "diagnostics": system.diagnostics(held_out),
-            }
-            if not np.isfinite(result["probabilities"]).all():
-                raise FloatingPointError("some predicted probabilities are not finite")
-            if with_cost and not results:
-                result["cost"] = _cost(system, held_out, recipe.uses("audio"))
+@dataclass
+class FitJob:
+    """Its result is kept in `workdir`, where an interrupted run, or another process, finds it."""
+
+    task: Task
+    recipe: Recipe
+    seed: int
+    fit: Fit
+    workdir: Path
+
+    @property
+    def held_out(self) -> pd.DataFrame:
+        return self.task.rows(self.fit.predict, self.recipe.needs_audio)
+
+    @property
+    def kept(self) -> Path:
+        return self.workdir / f"{self.fit.name}.json"
+
+    def prepare(self) -> None:
+        clips = pd.concat([*training_clips(self.task, self.recipe, self.fit), self.held_out])
+        new_system(self.recipe).prepare(clips)
+
+    def result(self, with_cost: bool = False) -> dict[str, Any]:
+        if (result := distributed.agreed(json.loads(cache.read_checked(self.kept) or "null"))) is None:
+            result = self._computed(with_cost)
             if distributed.rank() == 0:
-                cache.write_checked(kept, json.dumps(result).encode())
-                shutil.rmtree(workdir / fit.name, ignore_errors=True)
-        results.append(result)
-    return results
+                cache.write_checked(self.kept, json.dumps(result).encode())
+                shutil.rmtree(self.workdir / self.fit.name, ignore_errors=True)
+        return result
+
+    def _computed(self, with_cost: bool) -> dict[str, Any]:
+        task, recipe, fit, held_out = self.task, self.recipe, self.fit, self.held_out
+        train, dev = training_clips(task, recipe, fit)
+        self.prepare()
+        context, started = context_for(task, recipe, self.seed, fit, self.workdir / fit.name), time.perf_counter()
+        system, settings = fit_recipe(recipe, train, dev, context)
+        result = {
+            "name": fit.name,
+            "train_clips": len(train),
+            "train_seconds": time.perf_counter() - started,
+            "trained_weights": system.trained_weights(),
+            "settings": settings,
+            "history": system.history(),
+            "ids": task.clips.id[held_out.index].tolist(),
+            "probabilities": system.predict(held_out).astype(float).round(DECIMALS).tolist(),
+            "shuffled": _shuffled_predictions(system, recipe, held_out, self.seed),
+            "diagnostics": system.diagnostics(held_out),
+        }
+        if not np.isfinite(result["probabilities"]).all():
+            raise FloatingPointError("some predicted probabilities are not finite")
+        return result | ({"cost": _cost(system, held_out, recipe.uses("audio"))} if with_cost else {})
 
 
 def _shuffled_predictions(system: System, recipe: Recipe, clips: pd.DataFrame, seed: int) -> dict[str, list[int]]:

@@ -16,4 +16,5 @@ def source_digest(*patterns: str) -> str:
 
 def code_version() -> str:
     """Changes with the code between a table of clips and its predictions; not with reports or the command line."""
-    return source_digest("features/*.py", "networks/*.py", "systems/*.py", "data/splits.py", "data/text.py", "run.py")
+    folders = "features/*.py", "networks/*.py", "systems/*.py"
+    return source_digest(*folders, "data/splits.py", "data/text.py", "run.py", "protocol.py")

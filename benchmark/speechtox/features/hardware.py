@@ -1,6 +1,7 @@
 """The device, and the precision that frozen encoders run in."""
 
 import ctypes
+import functools
 import os
 import platform
 
@@ -14,6 +15,7 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 TYPICAL_ROWS = 512  # a hint for oneDNN's weight layout; any number of rows works
 
 
+@functools.cache
 def device() -> torch.device:
     if not torch.cuda.is_available():
         return torch.device("cpu")

@@ -36,6 +36,7 @@ class AudioPrefix(nn.Module):
     ) -> None:
         super().__init__()
         self.bert: Any = pretrained.model(resolve(shapes.text_checkpoint), depth).requires_grad_(fine_tune)
+        self.bert.set_attn_implementation("eager")  # on so few positions, quicker than the fused kernel in bf16
         hidden = self.bert.config.hidden_size
         width = width or hidden
         self.max_tokens, self.fine_tune = max_tokens, fine_tune

@@ -44,6 +44,10 @@ class System(ABC):
         """Frozen ones included."""
         return 0
 
+    def trained_weights(self) -> int:
+        """Those that gradient descent moves."""
+        return 0
+
     def history(self) -> list[dict[str, Any]]:
         """An entry per epoch."""
         return []

@@ -73,6 +73,13 @@ class KeepBest(Checkpoint):
             self.next_save = started + (time.monotonic() - started) / SAVING_SHARE
         self.tick(1)
 
+    def on_save_checkpoint(
+        self, trainer: lightning.Trainer, module: lightning.LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        for name, weight in module.named_parameters():
+            if not weight.requires_grad:  # a resumed run builds the same again
+                del checkpoint["state_dict"][name]
+
     def state_dict(self) -> dict[str, Any]:
         return {"history": self.history, "weights": self.weights}
 

@@ -93,6 +93,7 @@ class Neural(System):
         hardware.expect_varying_shapes()
         self.prepare(pd.concat([train, dev]))
         self.classifier = self.new_classifier(train, context)
+        self.classifier.strict_loading = False  # KeepBest saves no frozen weights
         last_epoch = context.workdir / "last-epoch" if context.workdir else None
         resume = distributed.agreed(last_epoch is not None and read_checked(last_epoch) is not None)
         with self._memory_advice(), _quiet_lightning(), progress(f"{context.title}, epoch", self.max_epochs) as tick:
@@ -150,6 +151,9 @@ class Neural(System):
     def parameters(self) -> int:
         frozen = sum(source.frozen_parameters() for source in self.inputs.values())
         return frozen + sum(weight.numel() for weight in self.classifier.parameters())
+
+    def trained_weights(self) -> int:
+        return sum(weight.numel() for weight in self.classifier.parameters() if weight.requires_grad)
 
     def history(self) -> list[dict[str, Any]]:
         return self.epochs
