@@ -1,6 +1,7 @@
 """Running benches in other processes, and comparing what they leave."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from speechtox.results.records import Results
 
 
 def started(*command, **environment):
+    # Tests that run as a shell's background job ignore Ctrl-C, and their children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(
         list(map(str, command)),
         env=os.environ | environment,

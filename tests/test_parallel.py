@@ -74,7 +74,7 @@ def test_workers_end_with_their_parent(end):
     with started(sys.executable, "parent.py") as parent:
         worker = psutil.Process(int(parent.stderr.readline()))
         parent.send_signal(end)
-        parent.wait()
+        parent.wait(60)
 
     def is_alive():
         try:
