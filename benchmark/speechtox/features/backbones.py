@@ -10,9 +10,7 @@ from torch.nn import functional
 from speechtox.batch import Padded
 from speechtox.checkpoints import Checkpoint
 from speechtox.data.audio import SAMPLE_RATE
-from speechtox.errors import UnavailableError
 from speechtox.features import pretrained
-from speechtox.features.spectral import log_mel
 
 WINDOW_SAMPLES = 30 * SAMPLE_RATE
 MAX_WINDOW_TOKENS = 512
@@ -83,62 +81,3 @@ class WaveformBackbone(Backbone):
             self.model(window[None].to(self.model.dtype), output_hidden_states=every_layer) for window in windows
         )
         return [_layers(output, every_layer)[0] for output in outputs]
-
-
-class WhisperBackbone(Backbone):
-    """Whisper's encoder layers on real frames; transformers' own `forward` insists on 30 s.
-
-    All windows share each matrix product, end to end with no padding, and attend separately.
-    """
-
-    def __init__(self, encoder: nn.Module) -> None:
-        super().__init__()
-        self.encoder: Any = encoder
-        self.encoder.embed_positions.requires_grad_(False)
-
-    def windows(self, clip: torch.Tensor) -> list[torch.Tensor]:
-        return audio_windows(clip)
-
-    def encode(self, windows: list[torch.Tensor], every_layer: bool) -> list[torch.Tensor]:
-        embedded = [self._embed(window) for window in windows]
-        lengths, hidden, earlier = [len(window) for window in embedded], torch.cat(embedded), []
-        for layer in self.encoder.layers:
-            if every_layer:
-                earlier.append(hidden)
-            hidden = hidden + self._dropout(self._attend(layer.self_attn, layer.self_attn_layer_norm(hidden), lengths))
-            hidden = hidden + self._dropout(layer.fc2(layer.activation_fn(layer.fc1(layer.final_layer_norm(hidden)))))
-        return list(torch.stack([*earlier, self.encoder.layer_norm(hidden)]).split(lengths, dim=1))
-
-    def _dropout(self, hidden: torch.Tensor) -> torch.Tensor:
-        return functional.dropout(hidden, self.encoder.dropout, self.training)
-
-    def _embed(self, samples: torch.Tensor) -> torch.Tensor:
-        mel = log_mel(samples, self.encoder.num_mel_bins).T.to(self.encoder.conv1.weight.dtype)
-        frames = functional.gelu(self.encoder.conv2(functional.gelu(self.encoder.conv1(mel)))).T
-        return self._dropout(frames + self.encoder.embed_positions.weight[: len(frames)])
-
-    @staticmethod
-    def _attend(attention: Any, hidden: torch.Tensor, lengths: list[int]) -> torch.Tensor:
-        projections = attention.q_proj(hidden) * attention.scaling, attention.k_proj(hidden), attention.v_proj(hidden)
-        heads = (part.unflatten(1, (attention.num_heads, -1)).split(lengths) for part in projections)
-        mixed = [_attention(*(part.transpose(0, 1) for part in window)) for window in zip(*heads, strict=True)]
-        return attention.out_proj(torch.cat(mixed))
-
-
-def _attention(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
-    """[heads, positions, head width] each, queries already scaled, to [positions, width]."""
-    if queries.is_cpu and queries.dtype == torch.bfloat16 and not queries.requires_grad:
-        # Head by head, the scores stay in the processor's cache: twice as fast as PyTorch's fused kernel.
-        return torch.cat([(q @ k.T).softmax(-1) @ v for q, k, v in zip(queries, keys, values, strict=True)], dim=1)
-    mixed = functional.scaled_dot_product_attention(queries[None], keys[None], values[None], scale=1.0)
-    return mixed[0].transpose(0, 1).flatten(1)
-
-
-def speech_backbone(checkpoint: Checkpoint, depth: int | None, dtype: torch.dtype) -> Backbone:
-    config = pretrained.config(checkpoint)
-    if config.model_type == "whisper":
-        whisper: Any = pretrained.model(checkpoint, depth, dtype, decoder_layers=0)
-        return WhisperBackbone(whisper.encoder)
-    if hasattr(config, "conv_stride"):
-        return WaveformBackbone(checkpoint, depth, dtype)
-    raise UnavailableError(f"{checkpoint.name} is a {config.model_type} model, not Whisper or of the wav2vec 2.0 kind")

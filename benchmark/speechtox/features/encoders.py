@@ -15,12 +15,13 @@ from torch import nn
 from speechtox.cache import Shelf
 from speechtox.checkpoints import resolve
 from speechtox.data.recordings import Recordings
-from speechtox.errors import unknown
+from speechtox.errors import UnavailableError, unknown
 from speechtox.features import hardware, pretrained
-from speechtox.features.backbones import Backbone, TextBackbone, speech_backbone
+from speechtox.features.backbones import Backbone, TextBackbone, WaveformBackbone
 from speechtox.features.base import CachedInput, Features, Views, averaged, stored
 from speechtox.features.spectral import RecordingInput, waveform
 from speechtox.features.tokens import Tokens
+from speechtox.features.whisper_encoder import WhisperBackbone
 from speechtox.files import digest
 from speechtox.version import source_digest
 
@@ -28,7 +29,10 @@ STATISTICS = ("mean", "max", "deviation")
 BATCH_TOKENS = 1024
 CHARACTERS_PER_TOKEN = 3
 SPEECH_POSITIONS_PER_SECOND = 50
-CODE = tuple(f"features/{name}.py" for name in ("backbones", "base", "encoders", "hardware", "pretrained", "spectral"))
+CODE = tuple(
+    f"features/{name}.py"
+    for name in ("backbones", "base", "encoders", "hardware", "pretrained", "spectral", "whisper_encoder")
+)
 
 
 class Encoder(CachedInput):
@@ -166,7 +170,15 @@ class SpeechEncoder(Encoder, RecordingInput):
     stride = 8  # 160 ms
 
     def backbone(self, dtype: torch.dtype) -> Backbone:
-        return speech_backbone(self.source, self.depth, dtype)
+        config = pretrained.config(self.source)
+        if config.model_type == "whisper":
+            whisper = pretrained.model(self.source, self.depth, dtype, decoder_layers=0)
+            return WhisperBackbone(whisper.encoder, stand_ins=not self.fine_tune)
+        if hasattr(config, "conv_stride"):
+            return WaveformBackbone(self.source, self.depth, dtype)
+        raise UnavailableError(
+            f"{self.source.name} is a {config.model_type} model, not Whisper or of the wav2vec 2.0 kind"
+        )
 
     def raw(self, clips: pd.DataFrame) -> Features:
         recordings, rows = Recordings(), list(clips.itertuples())

@@ -15,11 +15,12 @@ from speechtox.data.audio import SAMPLE_RATE
 from speechtox.data.recordings import Recordings
 from speechtox.data.text import tidy
 from speechtox.features import hardware, pretrained
-from speechtox.features.backbones import WINDOW_SAMPLES, WhisperBackbone, audio_windows
+from speechtox.features.backbones import WINDOW_SAMPLES, audio_windows
 from speechtox.features.base import Views
 from speechtox.features.decoding import PROMPT_TOKENS, greedy
 from speechtox.features.encoders import CODE
 from speechtox.features.spectral import RecordingInput, waveform
+from speechtox.features.whisper_encoder import WhisperBackbone
 from speechtox.version import source_digest
 
 BATCH_CLIPS = 16
