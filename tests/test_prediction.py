@@ -11,6 +11,7 @@ import pytest
 import speechtox
 from conftest import in_new_process, saved
 from media import tone, write_audio
+from speechtox.data.audio import decode
 from speechtox.errors import InputError
 from speechtox.results.records import Results
 
@@ -58,9 +59,13 @@ def test_the_format_of_a_recording_does_not_matter(models):
     samples = tone(930, 0.8)
     write_audio(Path("in/a.wav"), samples)
     write_audio(Path("in/b.flac"), 0.2 * resample_poly(samples, 3, 1), 48_000, "stereo")
-    write_audio(Path("in/c.mp4"), resample_poly(samples, 3, 1), 48_000, "5.1", video=True)
+    write_audio(Path("in/c.mp4"), resample_poly(samples, 3, 1), 48_000, "5.1", codec="alac", video=True)
     table = pd.DataFrame({"audio": sorted(map(str, Path("in").iterdir())), "text": "What a hat"})
-    assert np.ptp(speechtox.load(models["flagship"]).predict(saved(table)).rude) < 0.1
+    assert np.ptp(speechtox.load(models["flagship"]).predict(saved(table)).rude) < 0.05
+    # A lossy codec changes the sound, and a random encoder answers to any change, so here the samples are compared.
+    lossy = write_audio(Path("d.mp4"), resample_poly(samples, 3, 1), 48_000, "5.1", video=True)
+    clean = decode("in/a.wav").astype(float)
+    assert np.linalg.norm(decode(str(lossy))[: len(clean)] - clean) < 0.1 * np.linalg.norm(clean)
 
 
 def test_one_bad_input_loses_no_other_result(models, rows, cli):
