@@ -101,7 +101,7 @@ def test_runs_repeat_only_when_recipe_data_or_code_changed(rows, cli, monkeypatc
     assert ran() == 1
     rows.loc[0, "transcript"] = before
     assert ran() == 0
-    monkeypatch.setattr("speechtox.benchmarking.code_version", lambda: "new")
+    monkeypatch.setattr("speechtox.api.bench.code_version", lambda: "new")
     assert ran() == 1
 
 

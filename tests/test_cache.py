@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from media import tone, write_audio
-from speechtox import cache
 from speechtox.data.task import load_task
 from speechtox.errors import InputError
 from speechtox.features.encoders import SpeechEncoder, TextEncoder
+from speechtox.runtime import cache
 
 
 def test_the_cache_key_covers_everything_that_features_depend_on(checkpoints, cold_cache, monkeypatch):

@@ -16,8 +16,8 @@ import speechtox
 from conftest import ROOT, serving
 from media import pitch, tone, write_audio
 from speechtox.data import demo
+from speechtox.data.audio.recordings import Recordings
 from speechtox.data.card import find_card
-from speechtox.data.recordings import Recordings
 from speechtox.data.splits import fits
 from speechtox.data.task import load_task
 from speechtox.errors import InputError

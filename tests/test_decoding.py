@@ -4,8 +4,8 @@ import pytest
 import torch
 import transformers
 
-from speechtox.data.audio import SAMPLE_RATE
-from speechtox.data.synthesis import synthesise
+from speechtox.data.audio.decoding import SAMPLE_RATE
+from speechtox.data.audio.synthesis import synthesise
 from speechtox.errors import InputError
 from speechtox.features.decoding import greedy
 

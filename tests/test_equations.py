@@ -10,16 +10,16 @@ from sklearn.kernel_ridge import KernelRidge
 
 from conftest import ROOT
 from speechtox.batch import Padded, Shapes
-from speechtox.checkpoints import resolve
-from speechtox.data.audio import decode
+from speechtox.data.audio.decoding import decode
 from speechtox.features.backbones import TextBackbone
 from speechtox.features.encoders import SpeechEncoder
-from speechtox.features.hardware import device, for_inference
 from speechtox.features.tokens import LearnedTokens, Tokens
 from speechtox.networks.attentive_fusion import AttentiveFusion, FusionLayer
 from speechtox.networks.cross_modal import CrossAttention
 from speechtox.networks.layers import Convolution
 from speechtox.recipe import find_recipe
+from speechtox.runtime.hardware import device, for_inference
+from speechtox.runtime.hub import resolve
 from speechtox.systems import calibration, ridge
 from speechtox.systems.module import Optimisation
 

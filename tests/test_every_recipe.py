@@ -7,11 +7,11 @@ import pytest
 import torch
 
 from speechtox.data.task import AUDIO_COLUMNS, load_task
-from speechtox.features.hardware import device
+from speechtox.engine.tuning import new_system
 from speechtox.recipe import PROFILES, builtin_recipes, find_recipe
+from speechtox.runtime.hardware import device
 from speechtox.systems.base import Context
 from speechtox.systems.neural import Neural
-from speechtox.systems.tuning import new_system
 from tiny import tiny_recipe
 
 CASES = [(name, p) for name in builtin_recipes() for p in PROFILES if find_recipe(name).only in (None, p)]

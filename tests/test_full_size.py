@@ -6,10 +6,10 @@ import os
 import pytest
 
 from speechtox.data.task import load_task
+from speechtox.engine.tuning import new_system
 from speechtox.errors import UnavailableError
 from speechtox.recipe import builtin_recipes, find_recipe
 from speechtox.systems.base import Context
-from speechtox.systems.tuning import new_system
 
 pytestmark = pytest.mark.skipif(not os.environ.get("SPEECHTOX_TEST_FULL_SIZE"), reason="set SPEECHTOX_TEST_FULL_SIZE=1")
 

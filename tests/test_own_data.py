@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from conftest import saved
 from media import pitch, tone, write_audio
-from speechtox.data import audio, own, tables
+from speechtox.data import tables
+from speechtox.data.audio import decoding as audio
 from speechtox.data.audit import audit
+from speechtox.data.readers import table as own
 from speechtox.data.splits import fits
 from speechtox.data.task import load_task
 from speechtox.errors import InputError

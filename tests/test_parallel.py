@@ -47,10 +47,10 @@ def test_folds_side_by_side_predict_the_same_and_a_lost_worker_is_made_up_for(ro
         "extends: cnn\ntune: {optimisation.learning_rate: [1e-2]}\n"
         "init_args: {network: {class_path: noting.py:Noting}, max_epochs: 2}"
     )
-    monkeypatch.setattr("speechtox.protocol.WORKER_BYTES", 1)
+    monkeypatch.setattr("speechtox.engine.folds.WORKER_BYTES", 1)
 
     def processes_used(out, start_seconds):
-        monkeypatch.setattr("speechtox.protocol.WORKER_START_SECONDS", start_seconds)
+        monkeypatch.setattr("speechtox.engine.folds.WORKER_START_SECONDS", start_seconds)
         Path("builders.txt").write_text("")
         speechtox.bench(saved(rows.drop(columns="split")), systems="mine.yaml", out=out)
         builders = Path("builders.txt").read_text().split()
@@ -67,7 +67,7 @@ def test_folds_side_by_side_predict_the_same_and_a_lost_worker_is_made_up_for(ro
 @pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGINT])
 def test_workers_end_with_their_parent(end):
     Path("parent.py").write_text(
-        "import functools, sys, time\nfrom speechtox.workers import running\n"
+        "import functools, sys, time\nfrom speechtox.engine.workers import running\n"
         "with running([functools.partial(time.sleep, 600)]) as (worker,):\n"
         "    print(worker.pid, file=sys.stderr, flush=True)\n    time.sleep(600)"
     )

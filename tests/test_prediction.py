@@ -11,7 +11,7 @@ import pytest
 import speechtox
 from conftest import in_new_process, saved
 from media import tone, write_audio
-from speechtox.data.audio import decode
+from speechtox.data.audio.decoding import decode
 from speechtox.errors import InputError
 from speechtox.results.records import Results
 
@@ -96,8 +96,8 @@ def test_a_long_recording_is_segmented_in_steady_memory(models):
 
 
 def test_real_whisper_transcribes_when_there_is_no_transcript(clips_table, rows):
-    from speechtox.data.speaker import Request
-    from speechtox.data.synthesis import synthesise
+    from speechtox.data.audio.speaker import Request
+    from speechtox.data.audio.synthesis import synthesise
 
     Path("card.yaml").write_text(f"table: {clips_table}\nlanguage: en\ntranscriber: openai/whisper-tiny")
     model = speechtox.load(speechtox.train("card.yaml", "ngram", "model"))
@@ -117,7 +117,7 @@ def test_nothing_is_overwritten(models, clips_table, rows, cli):
     assert pd.read_csv("clips.csv", dtype=str).equals(rows)
 
 
-@pytest.mark.parametrize("class_path", ["pathlib.Path", "own.py:Class", "speechtox.cache.FileLock"])
+@pytest.mark.parametrize("class_path", ["pathlib.Path", "own.py:Class", "speechtox.runtime.cache.FileLock"])
 def test_loading_builds_nothing_from_outside(models, class_path):
     shutil.copytree(models["text"], "model")
     manifest = json.loads(Path("model/model.json").read_text())

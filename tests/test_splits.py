@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speechtox.data import splits
-from speechtox.data.audio import SAMPLE_RATE
-from speechtox.data.segments import segments
+from speechtox.data.audio.decoding import SAMPLE_RATE
+from speechtox.data.audio.segments import segments
 from speechtox.data.text import sentence_key
 from speechtox.systems.datamodule import ByLength
 

@@ -12,11 +12,11 @@ os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     "InputError": "errors",
-    "bench": "benchmarking",
-    "lightning_parts": "training",
-    "load": "prediction",
-    "score": "results.scoring",
-    "train": "training",
+    "bench": "api.bench",
+    "lightning_parts": "api.train",
+    "load": "api.predict",
+    "score": "api.score",
+    "train": "api.train",
 }
 __all__ = list(_HOMES)
 

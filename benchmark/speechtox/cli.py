@@ -67,9 +67,10 @@ def _parser() -> argparse.ArgumentParser:
 
 def _bench(**options: object) -> int:
     """train and compare systems on a task"""
-    from speechtox import bench, distributed
-    from speechtox.results.outputs import show_headline
+    from speechtox import bench
+    from speechtox.report.outputs import show_headline
     from speechtox.results.records import Results
+    from speechtox.runtime import distributed
 
     table = bench(**options)
     if distributed.rank() == 0:
@@ -83,8 +84,8 @@ def _data(task: str, data: str | None, language: str | None) -> None:
     """show what was found, what is missing, where to get it, and the audit"""
     from speechtox.data import audit
     from speechtox.data.task import load_task
-    from speechtox.results.layout import audit_section, frame_section
-    from speechtox.results.render import show
+    from speechtox.report.render import show
+    from speechtox.report.sections import audit_section, frame_section
 
     loaded = load_task(task, data, language=language)
     coverage = frame_section(f"{loaded.card.title or loaded.card.name}: clips and recordings", audit.coverage(loaded))
@@ -109,8 +110,9 @@ def _list() -> None:
 
 def _score(task: str, file: str, data: str | None, out: str, as_json: bool) -> None:
     """score anyone's predictions, and rank them among ours"""
+    from speechtox.api import score as scoring
     from speechtox.data.task import load_task
-    from speechtox.results import render, scoring
+    from speechtox.report import render
 
     loaded = load_task(task, data, read_audio=False)
     figures = scoring.scored(loaded, Path(file))
@@ -122,7 +124,7 @@ def _score(task: str, file: str, data: str | None, out: str, as_json: bool) -> N
 
 def _report(out: str) -> None:
     """rebuild the tables and reports from the records"""
-    from speechtox.results.outputs import show_headline, write_outputs
+    from speechtox.report.outputs import show_headline, write_outputs
     from speechtox.results.records import TASK_FILE, Results
 
     if not (found := sorted(Path(out).expanduser().glob(f"*/records/{TASK_FILE}"))):
@@ -135,7 +137,7 @@ def _report(out: str) -> None:
 def _dashboard(task: str, out: str, entity: str | None) -> None:
     """save a wandb workspace that compares a task's runs"""
     from speechtox.data.card import find_card
-    from speechtox.results.dashboards import create_workspace
+    from speechtox.report.dashboards import create_workspace
     from speechtox.results.records import Results
 
     print(create_workspace(Results(Path(out).expanduser() / find_card(task).name), entity))
@@ -152,7 +154,7 @@ def _predict(model: str, inputs: list[str], transcript: str | None, output: str 
     """label new text, recordings, folders or tables with a saved model"""
     from speechtox import load
     from speechtox.data.tables import spreadsheet_safe_csv
-    from speechtox.files import write_atomic
+    from speechtox.runtime.files import write_atomic
 
     if output and (
         Path(output).is_dir() or Path(output).resolve() in (Path(name).resolve() for name in inputs if len(name) < 255)
@@ -171,7 +173,7 @@ def _predict(model: str, inputs: list[str], transcript: str | None, output: str 
 
 def _cache(prune: float | None) -> None:
     """show the cache's size, or prune it"""
-    from speechtox import cache
+    from speechtox.runtime import cache
 
     if prune is not None:
         print(f"Freed {cache.prune(prune) / 1e6:,.0f} MB")

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from speechtox.checkpoints import resolve
 from speechtox.errors import InputError, UnavailableError, unknown
-from speechtox.files import digest
-from speechtox.yamlfile import parse_yaml, read_mapping
+from speechtox.runtime.files import digest
+from speechtox.runtime.hub import resolve
+from speechtox.runtime.yamlfile import parse_yaml, read_mapping
 
 RECIPES = Path(__file__).parent / "recipes"
 PROFILES = ("quick", "paper")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from speechtox.errors import InputError, unknown
-from speechtox.yamlfile import read_mapping
+from speechtox.runtime.yamlfile import read_mapping
 
 CARDS = Path(__file__).parents[1] / "cards"
 WHISPER = "openai/whisper-small"

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from speechtox.data.audio import encode_opus
-from speechtox.data.speaker import Request
-from speechtox.data.synthesis import VARIANTS, synthesise
-from speechtox.files import write_atomic
+from speechtox.data.audio.decoding import encode_opus
+from speechtox.data.audio.speaker import Request
+from speechtox.data.audio.synthesis import VARIANTS, synthesise
+from speechtox.runtime.files import write_atomic
 
 OPENERS = ("Well", "Look", "Oh", "Listen", "Honestly", "My word", "Dear me", "You know", "Ah")
 FRAMES = (

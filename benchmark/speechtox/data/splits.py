@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from speechtox.errors import UnavailableError
-from speechtox.files import digest
+from speechtox.runtime.files import digest
 
 FOLDS = 5
 DISJOINT_SHARES = (0.70, 0.85)  # where train ends and dev ends

@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from speechtox.data import checks, detoxy, dravidian, own, splits
+from speechtox.data import checks, splits
+from speechtox.data.audio.recordings import NO_RECORDING, Recordings
 from speechtox.data.card import Card, Evaluation, find_card
-from speechtox.data.recordings import NO_RECORDING, Recordings
+from speechtox.data.readers import detoxy, dravidian
+from speechtox.data.readers import table as own
 from speechtox.data.text import sentence_key
 from speechtox.errors import InputError, report_together, unknown
-from speechtox.files import digest
+from speechtox.runtime.files import digest
 
 READERS = {"table": own.read, "detoxy": detoxy.read, "dravidian": dravidian.read}
 # What a system is given. Ids can spell out the label, so they stay behind; the path only finds the samples.
@@ -83,7 +85,7 @@ class Task:
         return clips[clips.recording != ""] if need_audio else clips
 
     def with_synthetic_audio(self) -> "Task":
-        from speechtox.data.synthesis import spoken
+        from speechtox.data.audio.synthesis import spoken
 
         if self.card.language is None:
             raise InputError("Synthetic speech needs the transcripts' language. Give --language, such as en.")

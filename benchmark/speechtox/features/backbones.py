@@ -8,9 +8,9 @@ from torch import nn
 from torch.nn import functional
 
 from speechtox.batch import Padded
-from speechtox.checkpoints import Checkpoint
-from speechtox.data.audio import SAMPLE_RATE
+from speechtox.data.audio.decoding import SAMPLE_RATE
 from speechtox.features import pretrained
+from speechtox.runtime.hub import Checkpoint
 
 WINDOW_SAMPLES = 30 * SAMPLE_RATE
 MAX_WINDOW_TOKENS = 512

@@ -11,8 +11,8 @@ import torch
 from torch import nn
 
 from speechtox.batch import Padded
-from speechtox.cache import Shelf
-from speechtox.console import progress
+from speechtox.runtime.cache import Shelf
+from speechtox.runtime.console import progress
 
 Views = dict[str, np.ndarray]
 STATISTICS_CLIPS = 1000  # enough to standardise by

@@ -12,18 +12,19 @@ import pandas as pd
 import torch
 from torch import nn
 
-from speechtox.cache import Shelf
-from speechtox.checkpoints import resolve
-from speechtox.data.recordings import Recordings
+from speechtox.data.audio.recordings import Recordings
 from speechtox.errors import UnavailableError, unknown
-from speechtox.features import hardware, pretrained
+from speechtox.features import pretrained
 from speechtox.features.backbones import Backbone, TextBackbone, WaveformBackbone
 from speechtox.features.base import CachedInput, Features, Views, averaged, stored
 from speechtox.features.spectral import RecordingInput, waveform
 from speechtox.features.tokens import Tokens
 from speechtox.features.whisper_encoder import WhisperBackbone
-from speechtox.files import digest
-from speechtox.version import source_digest
+from speechtox.runtime import hardware
+from speechtox.runtime.cache import Shelf
+from speechtox.runtime.files import digest
+from speechtox.runtime.hub import resolve
+from speechtox.runtime.version import source_digest
 
 STATISTICS = ("mean", "max", "deviation")
 BATCH_TOKENS = 1024

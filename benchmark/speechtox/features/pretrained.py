@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from speechtox.checkpoints import Checkpoint
 from speechtox.errors import UnavailableError
+from speechtox.runtime.hub import Checkpoint
 
 # Heads that we drop, and the mask embedding that only SpecAugment reads.
 UNUSED_WEIGHTS = ("pooler", "masked_spec_embed", "decoder.")

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import torch
 
-from speechtox.cache import Shelf
-from speechtox.data.audio import SAMPLE_RATE
-from speechtox.data.recordings import Recordings
+from speechtox.data.audio.decoding import SAMPLE_RATE
+from speechtox.data.audio.recordings import Recordings
 from speechtox.features.base import CachedInput, Views, averaged, stored
-from speechtox.version import source_digest
+from speechtox.runtime.cache import Shelf
+from speechtox.runtime.version import source_digest
 
 FRAMES_PER_SECOND = 100
 MELS = 80

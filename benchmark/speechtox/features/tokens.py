@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from speechtox.checkpoints import resolve
 from speechtox.features import pretrained
 from speechtox.features.base import Features, Input
+from speechtox.runtime.hub import resolve
 
 TOKENIZE_CLIPS = 4096  # at a time; the tokenizer's working objects are far larger than the numbers
 

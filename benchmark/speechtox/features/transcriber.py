@@ -9,19 +9,20 @@ import pandas as pd
 import torch
 from torch.nn import functional
 
-from speechtox.cache import Shelf
-from speechtox.checkpoints import resolve
-from speechtox.data.audio import SAMPLE_RATE
-from speechtox.data.recordings import Recordings
+from speechtox.data.audio.decoding import SAMPLE_RATE
+from speechtox.data.audio.recordings import Recordings
 from speechtox.data.text import tidy
-from speechtox.features import hardware, pretrained
+from speechtox.features import pretrained
 from speechtox.features.backbones import WINDOW_SAMPLES, audio_windows
 from speechtox.features.base import Views
 from speechtox.features.decoding import PROMPT_TOKENS, greedy
 from speechtox.features.encoders import CODE
 from speechtox.features.spectral import RecordingInput, waveform
 from speechtox.features.whisper_encoder import WhisperBackbone
-from speechtox.version import source_digest
+from speechtox.runtime import hardware
+from speechtox.runtime.cache import Shelf
+from speechtox.runtime.hub import resolve
+from speechtox.runtime.version import source_digest
 
 BATCH_CLIPS = 16
 # A cap that ends Whisper's repetition loops. Outside the Latin script it spends up to three tokens a letter.

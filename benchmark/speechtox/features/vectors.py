@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from speechtox.features.base import Input
-from speechtox.files import read_json_gz, write_json_gz
+from speechtox.runtime.files import read_json_gz, write_json_gz
 
 MAX_NGRAMS = 300_000  # of each kind
 

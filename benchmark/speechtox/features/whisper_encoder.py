@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from speechtox.data.audio import SAMPLE_RATE
+from speechtox.data.audio.decoding import SAMPLE_RATE
 from speechtox.features.backbones import WINDOW_SAMPLES, Backbone, audio_windows
 from speechtox.features.spectral import log_mel
 

@@ -6,10 +6,10 @@ import torch
 from torch import nn
 
 from speechtox.batch import Batch, Padded, Shapes
-from speechtox.checkpoints import resolve
 from speechtox.features import pretrained
 from speechtox.networks.cross_modal import CrossAttention
 from speechtox.networks.layers import Convolution, mapped
+from speechtox.runtime.hub import resolve
 
 
 class AudioPrefix(nn.Module):

@@ -12,7 +12,7 @@ from filelock import FileLock
 from speechtox.data.audit import audit
 from speechtox.data.task import Task
 from speechtox.errors import InputError
-from speechtox.files import digest, read_json_gz, write_json_gz
+from speechtox.runtime.files import digest, read_json_gz, write_json_gz
 
 RECORD_FORMAT = 1
 OK = "ok"

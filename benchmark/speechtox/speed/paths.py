@@ -15,20 +15,20 @@ import torch
 
 import speechtox
 from speechtox.batch import Batch, Shapes
-from speechtox.data.recordings import Recordings
+from speechtox.data.audio.recordings import Recordings
 from speechtox.data.splits import fits, hold_out
 from speechtox.data.task import Task, load_task
-from speechtox.features import hardware
+from speechtox.engine.tuning import new_system
 from speechtox.features.encoders import SpeechEncoder, TextEncoder
 from speechtox.networks.cross_modal import CrossModal
 from speechtox.recipe import Recipe, find_recipe, levels
 from speechtox.results.records import OK, Results
+from speechtox.runtime import hardware
 from speechtox.speed import usual
 from speechtox.systems.base import Context
 from speechtox.systems.datamodule import Batches, ByLength
 from speechtox.systems.module import Classifier, Optimisation
 from speechtox.systems.neural import Neural
-from speechtox.systems.tuning import new_system
 
 SAMPLED_RECORDINGS, SAMPLED_TEXTS, BULK_CLIPS = 12, 256, 48
 Timing = tuple[float, str]  # seconds, and what was measured

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import speechtox
-from speechtox.data.audio import SAMPLE_RATE
+from speechtox.data.audio.decoding import SAMPLE_RATE
 from speechtox.errors import InputError
 from speechtox.features.tokens import Tokens
 from speechtox.speed.paths import Setting, Timing

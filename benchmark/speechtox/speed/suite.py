@@ -15,12 +15,12 @@ from pathlib import Path
 
 import psutil
 
-from speechtox.console import say
 from speechtox.errors import unknown
-from speechtox.features import hardware
-from speechtox.files import write_atomic
-from speechtox.results import render
-from speechtox.results.layout import Section
+from speechtox.report import render
+from speechtox.report.sections import Section
+from speechtox.runtime import hardware
+from speechtox.runtime.console import say
+from speechtox.runtime.files import write_atomic
 from speechtox.speed import paths, scale
 from speechtox.speed.paths import Setting, Timing
 

@@ -7,12 +7,13 @@ import torch
 from torch import nn
 
 from speechtox.batch import Batch, Padded
-from speechtox.cache import Shelf
-from speechtox.checkpoints import resolve
-from speechtox.data.audio import SAMPLE_RATE, decode
-from speechtox.features import hardware, pretrained
+from speechtox.data.audio.decoding import SAMPLE_RATE, decode
+from speechtox.features import pretrained
 from speechtox.features.backbones import Backbone, audio_windows
 from speechtox.features.encoders import SPEECH_POSITIONS_PER_SECOND, SpeechEncoder
+from speechtox.runtime import hardware
+from speechtox.runtime.cache import Shelf
+from speechtox.runtime.hub import resolve
 
 TEXT_TOKENS = 128
 MEL_FRAMES = 3000

@@ -14,8 +14,8 @@ import torch
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import CheckpointIO
 
-from speechtox.cache import read_checked, write_checked
-from speechtox.console import say
+from speechtox.runtime.cache import read_checked, write_checked
+from speechtox.runtime.console import say
 from speechtox.systems.base import Context
 
 LOSS_GAIN = 1e-3  # a smaller fall in the dev loss counts as level

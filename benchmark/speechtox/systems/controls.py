@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from speechtox.files import digest, read_json_gz, write_json_gz
+from speechtox.runtime.files import digest, read_json_gz, write_json_gz
 from speechtox.systems.base import Context, System
 
 

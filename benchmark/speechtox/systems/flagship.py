@@ -10,7 +10,7 @@ from safetensors.numpy import load_file, save_file
 
 from speechtox.data.splits import FOLDS, folds
 from speechtox.features.vectors import Vectors
-from speechtox.files import read_json_gz, write_json_gz
+from speechtox.runtime.files import read_json_gz, write_json_gz
 from speechtox.systems import calibration, ridge
 from speechtox.systems.base import Context, System, dev_score
 from speechtox.systems.controls import SentenceCounts

@@ -16,13 +16,12 @@ from lightning.pytorch.strategies import DDPStrategy
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from speechtox import distributed
 from speechtox.batch import Shapes
-from speechtox.cache import read_checked
-from speechtox.console import progress
 from speechtox.errors import InputError
-from speechtox.features import hardware
 from speechtox.features.base import Input
+from speechtox.runtime import distributed, hardware
+from speechtox.runtime.cache import read_checked
+from speechtox.runtime.console import progress
 from speechtox.systems.base import Context, System
 from speechtox.systems.callbacks import CheckedFiles, KeepBest, Watch
 from speechtox.systems.datamodule import Batches, ByLength, ClipsDataModule

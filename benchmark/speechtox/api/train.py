@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from speechtox import cache, distributed, saved
+from speechtox.api import saved
 from speechtox.data.splits import Fit, fits, hold_out
 from speechtox.data.task import load_task
+from speechtox.engine.fit import context_for, training_clips
+from speechtox.engine.tuning import fit_recipe, new_system
 from speechtox.errors import InputError, unknown
-from speechtox.files import digest
 from speechtox.recipe import find_recipe, require_profile
-from speechtox.run import context_for, training_clips
-from speechtox.systems.tuning import fit_recipe, new_system
-from speechtox.version import code_version
+from speechtox.runtime import cache, distributed
+from speechtox.runtime.files import digest
+from speechtox.runtime.version import code_version
 
 
 def train(

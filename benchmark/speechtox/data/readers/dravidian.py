@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from speechtox.data.card import Card
-from speechtox.data.download import downloaded
+from speechtox.data.readers.download import downloaded
 from speechtox.data.tables import TABLE_SUFFIXES, parse_table, read_table
 from speechtox.data.text import MEDIA_SUFFIXES, sentence_key, without_media_suffix
 from speechtox.errors import InputError

@@ -7,8 +7,8 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from speechtox.report.sections import ranked
 from speechtox.results.comparison import PUBLISHED, Comparison, Entry
-from speechtox.results.layout import ranked
 from speechtox.results.records import OK
 
 OURS, CONTROL, PAPER, SECOND = "#1f5fa8", "#8a8f98", "#c8501e", "#e0a020"

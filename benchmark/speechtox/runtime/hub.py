@@ -7,9 +7,9 @@ from pathlib import Path
 
 import xxhash
 
-from speechtox.cache import Shelf
 from speechtox.errors import UnavailableError
-from speechtox.files import digest
+from speechtox.runtime.cache import Shelf
+from speechtox.runtime.files import digest
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from speechtox import cache, distributed
-from speechtox.data.recordings import Recordings
+from speechtox.data.audio.recordings import Recordings
 from speechtox.data.splits import Fit
 from speechtox.data.task import AUDIO_COLUMNS, Task
+from speechtox.engine.tuning import fit_recipe, new_system
 from speechtox.errors import UnavailableError, some
 from speechtox.recipe import Recipe
+from speechtox.runtime import cache, distributed
 from speechtox.systems.base import Context, System
-from speechtox.systems.tuning import fit_recipe, new_system
 
 DECIMALS = 6
 TIMED_CLIPS = 24

@@ -8,13 +8,13 @@ from typing import Any
 import psutil
 import torch
 
-from speechtox import distributed, workers
-from speechtox.console import progress
 from speechtox.data.splits import fits
 from speechtox.data.task import Task
-from speechtox.features import hardware
+from speechtox.engine import workers
+from speechtox.engine.fit import FitJob, training_clips
 from speechtox.recipe import Recipe
-from speechtox.run import FitJob, training_clips
+from speechtox.runtime import distributed, hardware
+from speechtox.runtime.console import progress
 
 SMALL_NETWORK_WEIGHTS = 5_000_000
 WORKER_BYTES = 2 * 10**9

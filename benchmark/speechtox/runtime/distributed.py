@@ -39,7 +39,7 @@ def gathered(value: T) -> list[T]:
     import torch
     import torch.distributed as dist
 
-    from speechtox.features.hardware import device
+    from speechtox.runtime.hardware import device
 
     if not dist.is_initialized():
         cluster = environment()

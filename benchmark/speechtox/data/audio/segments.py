@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from speechtox.data.audio import SAMPLE_RATE
+from speechtox.data.audio.decoding import SAMPLE_RATE
 
 WHOLE_SECONDS = 30  # a recording up to this long stays in one piece
 SHORTEST_SECONDS, LONGEST_SECONDS = 10, 20

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from speechtox.console import say
 from speechtox.errors import InputError
-from speechtox.files import digest, write_atomic
 from speechtox.results.comparison import PUBLISHED, Comparison
 from speechtox.results.records import OK, Record, Results
+from speechtox.runtime.console import say
+from speechtox.runtime.files import digest, write_atomic
 
 TIMEOUT_SECONDS = 30
 # By default wandb also sends the console, the command line, the code, the git state and the host's name.

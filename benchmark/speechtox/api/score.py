@@ -13,9 +13,9 @@ from speechtox.data.tables import TABLE_SUFFIXES, check_size, parse_table
 from speechtox.data.task import Task, load_task
 from speechtox.data.text import without_media_suffix
 from speechtox.errors import InputError, report_together, some
+from speechtox.report.sections import Section, figure
 from speechtox.results import metrics
 from speechtox.results.comparison import COLUMNS, PUBLISHED
-from speechtox.results.layout import Section, figure
 from speechtox.results.records import OK, Results
 from speechtox.results.statistics import Bootstrap, interval
 

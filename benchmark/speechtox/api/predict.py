@@ -12,14 +12,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from speechtox import cache, saved
-from speechtox.console import progress
-from speechtox.data import audio, checks, own
-from speechtox.data.recordings import NO_RECORDING, Recordings
-from speechtox.data.segments import segments
+from speechtox.api import saved
+from speechtox.data import checks
+from speechtox.data.audio import decoding as audio
+from speechtox.data.audio.recordings import NO_RECORDING, Recordings
+from speechtox.data.audio.segments import segments
+from speechtox.data.readers import table as own
 from speechtox.data.tables import TABLE_SUFFIXES
 from speechtox.data.text import MEDIA_SUFFIXES, sentence_key
 from speechtox.errors import InputError
+from speechtox.runtime import cache
+from speechtox.runtime.console import progress
 
 GROUP_CLIPS, GROUP_TEXTS = 16, 512  # in memory at once, with and without audio
 RESERVED_COLUMNS = ("id", "label", "start", "end", "error")

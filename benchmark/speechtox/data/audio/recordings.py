@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import xxhash
 
-from speechtox.cache import Shelf
-from speechtox.console import progress
-from speechtox.data.audio import SAMPLE_RATE, decode
+from speechtox.data.audio.decoding import SAMPLE_RATE, decode
 from speechtox.errors import InputError
-from speechtox.files import digest
-from speechtox.version import source_digest
+from speechtox.runtime.cache import Shelf
+from speechtox.runtime.console import progress
+from speechtox.runtime.files import digest
+from speechtox.runtime.version import source_digest
 
 TYPICAL_CLIP_BYTES = 3 * SAMPLE_RATE * 2  # three seconds: a low guess, made before any length is known
 

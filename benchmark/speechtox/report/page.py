@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from speechtox.cache import Shelf
-from speechtox.data.audio import SAMPLE_RATE, encode_opus
-from speechtox.data.recordings import Recordings
+from speechtox.data.audio.decoding import SAMPLE_RATE, encode_opus
+from speechtox.data.audio.recordings import Recordings
 from speechtox.errors import InputError
-from speechtox.files import write_atomic
+from speechtox.report.sections import Section, label, ranked
 from speechtox.results.comparison import Comparison
-from speechtox.results.layout import Section, label, ranked
 from speechtox.results.records import Results
+from speechtox.runtime.cache import Shelf
+from speechtox.runtime.files import write_atomic
 
 ERRORS_PER_SYSTEM = 25
 PLAYABLE_CLIPS = 120
@@ -26,12 +26,12 @@ BIT_RATE = 16_000
 def write_reports(results: Results, comparison: Comparison, headline: list[Section], supporting: list[Section]) -> None:
     import jinja2
 
-    from speechtox.results.plots import figures
+    from speechtox.report.plots import figures
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    template, view = environment.get_template("report.html.j2"), comparison.primary
+    template, view = environment.get_template("page.html.j2"), comparison.primary
     entries = [entry for entry in ranked(comparison) if len(entry.predicted(view).rows)]
     errors = {" · ".join(label(entry)): _errors(comparison, entry) for entry in entries}
     with ThreadPoolExecutor(1) as pool:  # audio is encoded while the plots are drawn

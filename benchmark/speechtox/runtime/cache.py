@@ -19,7 +19,7 @@ import xxhash
 from filelock import FileLock
 
 from speechtox.errors import InputError
-from speechtox.files import digest, write_atomic
+from speechtox.runtime.files import digest, write_atomic
 
 CHECKSUM_BYTES = 8
 SPARE_BYTES = 200 * 2**20  # left free for results

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from speechtox import cache
 from speechtox.data.card import Card
 from speechtox.errors import InputError
+from speechtox.runtime import cache
 
 TIMEOUT_SECONDS = 30
 

@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from speechtox.checkpoints import resolve
 from speechtox.data.task import Task
+from speechtox.engine.tuning import new_system
 from speechtox.errors import InputError, UnavailableError
 from speechtox.recipe import Recipe, import_class, is_builtin, levels
+from speechtox.runtime.hub import resolve
 from speechtox.systems.base import Context, System
-from speechtox.systems.tuning import new_system
 
 MODEL_FORMAT = 1
 MANIFEST = "model.json"

@@ -6,12 +6,13 @@ from dataclasses import asdict
 import xxhash
 
 from speechtox.data.tables import spreadsheet_safe_csv
-from speechtox.files import digest, write_atomic
-from speechtox.results import layout, render
+from speechtox.report import render
+from speechtox.report import sections as layout
+from speechtox.report.sections import Section
 from speechtox.results.comparison import Comparison
-from speechtox.results.layout import Section
 from speechtox.results.records import Results
-from speechtox.version import source_digest
+from speechtox.runtime.files import digest, write_atomic
+from speechtox.runtime.version import source_digest
 
 OUTPUTS = ("table.csv", "details.csv", "cost.csv", "table.md", "table.tex", "report.html", "report-public.html")
 STAMP = "outputs.json"
@@ -19,7 +20,7 @@ STAMP = "outputs.json"
 
 def write_outputs(results: Results, reuse: bool = False) -> None:
     """With `reuse`, outputs that were made from these same records by this same code are left as they are."""
-    from speechtox.results.report import write_reports
+    from speechtox.report.page import write_reports
 
     folder = results.folder
     with results.lock("outputs"):

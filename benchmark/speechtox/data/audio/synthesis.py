@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 
-from speechtox.console import progress
-from speechtox.data.audio import MAX_CLIP_SECONDS, SAMPLE_RATE, levelled
-from speechtox.data.recordings import Recordings
-from speechtox.data.speaker import NATIVE_RATE, Request, speak
+from speechtox.data.audio.decoding import MAX_CLIP_SECONDS, SAMPLE_RATE, levelled
+from speechtox.data.audio.recordings import Recordings
+from speechtox.data.audio.speaker import NATIVE_RATE, Request, speak
 from speechtox.errors import InputError
-from speechtox.files import digest
-from speechtox.version import source_digest
+from speechtox.runtime.console import progress
+from speechtox.runtime.files import digest
+from speechtox.runtime.version import source_digest
 
 VARIANTS = ("m1", "m2", "m3", "m4", "m7", "f1", "f2", "f3", "f4")
 BATCH = 256

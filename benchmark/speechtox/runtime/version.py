@@ -3,9 +3,9 @@
 import functools
 from pathlib import Path
 
-from speechtox.files import digest
+from speechtox.runtime.files import digest
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 
 
 @functools.cache
@@ -17,4 +17,4 @@ def source_digest(*patterns: str) -> str:
 def code_version() -> str:
     """Changes with the code between a table of clips and its predictions; not with reports or the command line."""
     folders = "features/*.py", "networks/*.py", "systems/*.py"
-    return source_digest(*folders, "data/splits.py", "data/text.py", "run.py", "protocol.py")
+    return source_digest(*folders, "data/splits.py", "data/text.py", "engine/*.py")

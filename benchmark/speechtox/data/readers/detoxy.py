@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from speechtox.data.card import Card
-from speechtox.data.detoxy_audio import CORPORA, locate
-from speechtox.data.download import downloaded
+from speechtox.data.readers.detoxy_audio import CORPORA, locate
+from speechtox.data.readers.download import downloaded
 from speechtox.errors import InputError
 
 SPLIT_FILES = {"train": "train.csv", "dev": "valid.csv", "test": "test.csv"}

@@ -16,17 +16,17 @@ from typing import Any
 import pandas as pd
 from filelock import Timeout
 
-from speechtox import cache, distributed
-from speechtox.console import say
 from speechtox.data.card import find_card
 from speechtox.data.task import Task, load_task
 from speechtox.errors import InputError, UnavailableError, report_together, unknown
-from speechtox.files import digest
 from speechtox.recipe import OUTSIDE_LABELS, Recipe, builtin_recipes, find_recipe, require_profile
-from speechtox.results import dashboards
-from speechtox.results.outputs import write_outputs
+from speechtox.report import dashboards
+from speechtox.report.outputs import write_outputs
 from speechtox.results.records import NO_HELD_OUT_AUDIO, OK, RECORD_FORMAT, Record, Results
-from speechtox.version import code_version
+from speechtox.runtime import cache, distributed
+from speechtox.runtime.console import say
+from speechtox.runtime.files import digest
+from speechtox.runtime.version import code_version
 
 LIBRARIES = ("speechtox", "torch", "lightning", "transformers", "scikit-learn", "numpy", "av")
 
@@ -115,7 +115,7 @@ def _check_recipes(runs: list["_Run"]) -> None:
     """Build each system, so that a mistake in the last recipe does not wait for the others to train."""
     problems = []
     for run in runs:
-        from speechtox.systems.tuning import new_system
+        from speechtox.engine.tuning import new_system
 
         try:
             new_system(run.recipe)
@@ -188,7 +188,7 @@ class _Run:
             return self.record.status
 
     def _execute(self, results: Results, protocols: list[str]) -> str:
-        from speechtox.protocol import run_protocol
+        from speechtox.engine.folds import run_protocol
 
         kept = distributed.agreed(results.find(self.record))
         record = kept if kept and kept.status == OK else self.record
@@ -231,7 +231,7 @@ class _Run:
 
 
 def _provenance() -> dict[str, Any]:
-    from speechtox.features import hardware
+    from speechtox.runtime import hardware
 
     versions = {"python": platform.python_version()}
     for library in LIBRARIES:

@@ -1,0 +1,1 @@
+"""From files, or from transcripts, to samples."""

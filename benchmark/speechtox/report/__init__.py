@@ -1,0 +1,1 @@
+"""Showing results: tables, plots, the page and dashboards."""
