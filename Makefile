@@ -4,18 +4,24 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 # Values reach the command through the environment, so spaces and quotes in them stay text.
-export TASK DATA SYSTEMS PROFILE SEEDS AUDIO EVALUATIONS OUT ONLY
+export TASK DATA SYSTEMS PROFILE SEEDS AUDIO EVALUATIONS OUT ONLY RERUN
 option = $(if $(value $(1)),--$(2) "$$$(1)")
 
-.PHONY: bench test lint speed install
+.PHONY: bench test lint quick golden speed install
 
 bench: $(READY)
 	@$(BIN)/speechtox bench "$$TASK" $(call option,DATA,data) $(call option,SYSTEMS,systems) \
 		$(call option,PROFILE,profile) $(call option,SEEDS,seeds) $(call option,AUDIO,audio) \
-		$(call option,EVALUATIONS,evaluations) $(call option,OUT,out)
+		$(call option,EVALUATIONS,evaluations) $(call option,OUT,out) $(if $(value RERUN),--rerun)
 
 test: lint
 	$(BIN)/pytest
+
+quick: $(READY)
+	HF_HUB_OFFLINE=1 $(BIN)/pytest -m "not slow"
+
+golden: $(READY)
+	SPEECHTOX_WRITE_GOLDEN=1 $(BIN)/pytest tests/golden
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 title: "Demo: mild sentences in synthetic speech"
 table: demo/clips.csv
+reader: {class_path: speechtox.data.readers.table.TableReader, init_args: {fixed_order: true}}
 language: en
 classes: [non-hostile, hostile]
 harmless: non-hostile

@@ -1,5 +1,5 @@
 title: "DeToxy: toxicity in spoken English"
-reader: detoxy
+reader: speechtox.data.readers.detoxy.Detoxy
 language: en
 classes: [non-toxic, toxic]
 harmless: non-toxic

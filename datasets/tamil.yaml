@@ -1,5 +1,5 @@
 title: "DravidianLangTech 2025: hate speech in Tamil"
-reader: dravidian
+reader: {class_path: speechtox.data.readers.dravidian.Dravidian, init_args: {prefix: TA}}
 language: ta
 classes: [C, G, N, P, R]
 harmless: N
@@ -9,8 +9,7 @@ audio_help: ask the shared task's organisers for the release, and give its folde
 evaluations:
   cv-grouped: {protocol: cv-grouped, note: Five folds of the training clips that keep videos and duplicates together.}
   cv-random: {protocol: cv-random, note: "Five random folds; a video's clips land on both sides, which flatters."}
-  test: {where: {split: test}, note: Scored when the test table has a label column.}
-options: {prefix: TA}
+  test: {where: {split: test}, optional: true, note: Scored when the test table has a label column.}
 notes:
   - "Classes: C personal defamation, G gender, N non-hate, P political, R religious."
   - Labels by the task's organisers (Anilkumar et al. 2024; Lal G et al. 2025).

@@ -1,5 +1,11 @@
 title: "DravidianLangTech 2025: hate speech in Telugu"
-reader: dravidian
+reader:
+  class_path: speechtox.data.readers.dravidian.Dravidian
+  init_args:
+    prefix: TE
+    test_keys: {label: RGPCN, published_label: RPGCN}  # the class of each block of ten ids
+    also_in_test:  # training rows that are the test clips TE_TE_011 to TE_TE_015
+      [H_TE_002_G_F_041_005, H_TE_002_G_F_041_006, H_TE_002_G_F_042_001, H_TE_002_G_F_043_002, H_TE_002_G_F_043_003]
 language: te
 classes: [C, G, N, P, R]
 harmless: N
@@ -9,18 +15,20 @@ audio_help: ask the shared task's organisers for the release, and give its folde
 evaluations:
   cv-grouped: {protocol: cv-grouped, note: Five folds of the training clips that keep videos and duplicates together.}
   cv-random: {protocol: cv-random, note: "Five random folds; a video's clips land on both sides, which flatters."}
+  test:
+    where: {split: test}
+    optional: true
+    labels: table_label
+    note: The test clips under the labels in your own test table.
   test-corrected:
     where: {split: test}
+    optional: true
     note: The 50 test clips with G and P swapped back. The correction is model-inferred and not confirmed by the organisers.
   test-published:
     where: {split: test}
+    optional: true
     labels: published_label
     note: The 50 test clips under the key that gives the published scores, which appears to swap G and P.
-options:
-  prefix: TE
-  test_keys: {label: RGPCN, published_label: RPGCN}  # the class of each block of ten ids
-  also_in_test:  # training rows that are the test clips TE_TE_011 to TE_TE_015
-    [H_TE_002_G_F_041_005, H_TE_002_G_F_041_006, H_TE_002_G_F_042_001, H_TE_002_G_F_043_002, H_TE_002_G_F_043_003]
 downloads:
   data.csv:
     url: https://raw.githubusercontent.com/ashrafulparan2/SemanticCuetSync-DravidianLangTech-2025/bb7e652f4ba51d0f94b99ab14831a9dbae208177/data.csv

@@ -23,7 +23,7 @@ profiles:
     init_args:
       text:
         class_path: speechtox.features.tokens.Tokens
-        init_args: {checkpoint: ai4bharat/IndicBART, markers: ["<s>", "</s>"], keep_case: true}
+        init_args: {checkpoint: ai4bharat/IndicBART, markers: ["<s>", "</s>"], keep_case: true, script: devanagari}
       optimisation: {schedule: capped, learning_rate: 4.0e-4, warmup_steps: 2048}
       max_epochs: 200
       micro_batch_size: 16

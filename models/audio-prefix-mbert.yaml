@@ -3,7 +3,7 @@ extends: cross-modal-mbert
 init_args:
   text:
     class_path: speechtox.features.tokens.Tokens
-    init_args: {checkpoint: google-bert/bert-base-multilingual-cased}
+    init_args: {checkpoint: google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8}
   network: {class_path: speechtox.networks.audio_prefix.AudioPrefix}
 profiles:
   quick:

@@ -3,10 +3,10 @@ class_path: speechtox.systems.neural.Neural
 init_args:
   audio:
     class_path: speechtox.features.encoders.SpeechEncoder
-    init_args: {checkpoint: openai/whisper-small}
+    init_args: {checkpoint: openai/whisper-small@973afd24965f72e36ca33b3055d56a652f456b4d}
   text:
     class_path: speechtox.features.encoders.TextEncoder
-    init_args: {checkpoint: google-bert/bert-base-multilingual-cased}
+    init_args: {checkpoint: google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8}
   network: {class_path: speechtox.networks.cross_modal.CrossModal}
 profiles:
   quick:

@@ -13,7 +13,9 @@ init_args:
         statistics: 2
         source:
           class_path: speechtox.features.encoders.TextEncoder
-          init_args: {checkpoint: sentence-transformers/LaBSE, output: layers}
+          init_args:
+            checkpoint: sentence-transformers/LaBSE@836121a0533e5664b21c7aacc5d22951f2b8b25b
+            output: layers
     second:
       class_path: speechtox.features.vectors.Pooled
       init_args:
@@ -21,10 +23,18 @@ init_args:
         statistics: 2
         source:
           class_path: speechtox.features.encoders.TextEncoder
-          init_args: {checkpoint: FacebookAI/xlm-roberta-base, output: layers}
+          init_args:
+            checkpoint: FacebookAI/xlm-roberta-base@e73636d4f797dec63c3081bb6ed5c7b0bb3f2089
+            output: layers
 languages:
   en:
     init_args:
       text:
-        sentence: {init_args: {source: {init_args: {checkpoint: sentence-transformers/all-mpnet-base-v2}}}}
-        second: {init_args: {source: {init_args: {checkpoint: unitary/toxic-bert}}}}
+        sentence:
+          init_args:
+            source:
+              init_args: {checkpoint: sentence-transformers/all-mpnet-base-v2@e8c3b32edf5434bc2275fc9bab85f82640a19130}
+        second:
+          init_args:
+            source:
+              init_args: {checkpoint: unitary/toxic-bert@4d6c22e74ba2fdd26bc4f7238f50766b045a0d94}

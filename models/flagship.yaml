@@ -10,4 +10,6 @@ init_args:
       statistics: 3
       source:
         class_path: speechtox.features.encoders.SpeechEncoder
-        init_args: {checkpoint: openai/whisper-small, output: layers}
+        init_args:
+          checkpoint: openai/whisper-small@973afd24965f72e36ca33b3055d56a652f456b4d
+          output: layers

@@ -3,7 +3,9 @@ class_path: speechtox.systems.neural.Neural
 init_args:
   text:
     class_path: speechtox.features.encoders.TextEncoder
-    init_args: {checkpoint: google-bert/bert-base-multilingual-cased, output: mean}
+    init_args:
+      checkpoint: google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8
+      output: mean
   network: {class_path: speechtox.networks.unimodal.MeanPool}
 profiles:
   quick:

@@ -3,7 +3,9 @@ class_path: speechtox.systems.neural.Neural
 init_args:
   audio:
     class_path: speechtox.features.encoders.SpeechEncoder
-    init_args: {checkpoint: openai/whisper-small, output: mean}
+    init_args:
+      checkpoint: openai/whisper-small@973afd24965f72e36ca33b3055d56a652f456b4d
+      output: mean
   network: {class_path: speechtox.networks.unimodal.MeanPool}
 profiles:
   quick:

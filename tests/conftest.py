@@ -1,24 +1,16 @@
 import os
-import subprocess
-import sys
-import threading
-from contextlib import contextmanager
-from http.server import ThreadingHTTPServer
-from pathlib import Path
 
 import pandas as pd
 import pytest
 from hypothesis import settings
 
-from media import tone, write_audio
 from speechtox.cli import main
+from support.common import SHARED
+from support.media import tone, write_audio
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
-ROOT = Path(__file__).parents[1]
-SHARED = ROOT.parent / "shared" / "data"
-BIN = Path(sys.executable).parent
 WORDS = {"calm": ("lovely", "kind", "gentle", "sweet"), "rude": ("awful", "dreadful", "useless", "rotten")}
 THINGS = ("hat", "soup", "plan", "song", "map")
 
@@ -50,7 +42,7 @@ def cold_cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def checkpoints(tmp_path_factory):
-    from tiny import save_checkpoints
+    from support.tiny import save_checkpoints
 
     return save_checkpoints(tmp_path_factory.mktemp("checkpoints"))
 
@@ -95,11 +87,6 @@ def rows(clips_table):
     return table.assign(audio=[str(clips_table.parent / path) for path in table.audio])
 
 
-def saved(table, name="clips.csv"):
-    table.to_csv(name, index=False)
-    return name
-
-
 @pytest.fixture
 def cli(capsys):
     def run(*arguments):
@@ -109,17 +96,13 @@ def cli(capsys):
     return run
 
 
-def in_new_process(*arguments, **options):
-    return subprocess.run(
-        [BIN / "speechtox", *map(str, arguments)], capture_output=True, text=True, timeout=600, **options
-    )
+@pytest.fixture
+def bimodal(checkpoints):
+    encoders = f"audio.checkpoint={checkpoints['whisper']}:text.checkpoint={checkpoints['bert']}"
+    return f"cross-modal-mbert:{encoders}:max_epochs=8"
 
 
-@contextmanager
-def serving(handler):
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+@pytest.fixture
+def texts(rows):
+    """That table without its recordings."""
+    return rows.drop(columns="audio")

@@ -11,9 +11,14 @@ os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
+    "Context": "systems.base",
+    "DataModule": "api.lightning_parts",
     "InputError": "errors",
+    "Module": "api.lightning_parts",
+    "Reader": "data.readers.base",
+    "System": "systems.base",
     "bench": "api.bench",
-    "lightning_parts": "api.train",
+    "lightning_parts": "api.lightning_parts",
     "load": "api.predict",
     "score": "api.score",
     "train": "api.train",

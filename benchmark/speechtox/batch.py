@@ -8,9 +8,14 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 
-class Padded(NamedTuple):
+class _ValuesAndMask(NamedTuple):
     values: torch.Tensor  # [clips, positions, width], or [clips, positions] token numbers
     mask: torch.Tensor  # [clips, positions], True where a position is real
+
+
+class Padded(_ValuesAndMask):
+    VERSION = 1  # part of every network's identity
+    __slots__ = ()
 
     @classmethod
     def of(cls, items: Sequence[torch.Tensor]) -> "Padded":

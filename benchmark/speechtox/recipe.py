@@ -2,33 +2,50 @@
 
 import copy
 import functools
-import importlib
-import inspect
 import itertools
-import runpy
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import ConfigDict, Field
 
 from speechtox.errors import InputError, UnavailableError, unknown
-from speechtox.runtime.files import digest
-from speechtox.runtime.hub import resolve
+from speechtox.runtime.checked import Checked, checked
+from speechtox.runtime.files import bundled, without_folders
+from speechtox.runtime.specs import Spec, anchor_files, checkpoint_arguments, is_spec, levels
 from speechtox.runtime.yamlfile import parse_yaml, read_mapping
 
-RECIPES = Path(__file__).parent / "recipes"
-PROFILES = ("quick", "paper")
-FILE_KEYS = ("extends", "languages", "profiles", "class_path", "init_args")
-RECIPE_KEYS = ("description", "tune", "only", "control", "audio_optional", "compare_with")
-# Checkpoints that were trained on toxicity labels from outside these tasks. Their rows are marked.
-OUTSIDE_LABELS = ("toxic", "abusive", "hate")
+RECIPES = bundled("recipes", "models")
+OVERRIDE = r":(?=[\w.-]+=)"  # the colon before one; others belong to a path or a value
+Profile = Literal["quick", "paper"]
+PROFILES = get_args(Profile)
 
-Spec = dict[str, Any]  # {"class_path": ..., "init_args": {...}}
+
+class Layer(Checked):
+    """What a recipe file sets for every case, for one profile or for one language."""
+
+    model_config = ConfigDict(strict=True)
+
+    class_path: str | None = None
+    init_args: dict[str, Any] | None = None
+    tune: dict[str, Annotated[list[Any], Field(min_length=1)] | None] | None = None
+    description: str | None = None
+    only: Profile | None = None
+    control: bool | None = None
+    audio_optional: bool | None = None
+    compare_with: str | None = None
+
+
+class RecipeFile(Layer):
+    extends: str | None = None
+    profiles: dict[str, Layer | None] = Field(default_factory=dict)
+    languages: dict[str, Layer | None] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    name: str
+    name: str  # of its row
     profile: str
     system: Spec
     description: str = ""
@@ -37,161 +54,184 @@ class Recipe:
     control: bool = False  # a check on the data, not a contender
     audio_optional: bool = False
     compare_with: str | None = None  # a system that it is meant to improve on, for a planned paired test
-
-    def uses(self, modality: str) -> bool:
-        return self.system.get("init_args", {}).get(modality) is not None
-
-    @property
-    def needs_audio(self) -> bool:
-        return self.uses("audio") and not self.audio_optional
+    source: str = field(default="", compare=False)  # what `find_recipe` finds it by, from any folder
 
     def with_settings(self, settings: dict[str, Any]) -> "Recipe":
         """Settings have dotted names, without the `init_args` levels: `text.checkpoint`."""
-        system = copy.deepcopy(self.system)
+        system, tune = copy.deepcopy(self.system), self.tune
         for name, value in settings.items():
-            *parents, last = name.split(".")
-            level = system.setdefault("init_args", {})
-            for parent in parents:
-                if parent == "optimisation":
-                    level.setdefault(parent, {})
-                if not isinstance(level.get(parent), dict):
-                    raise unknown(f"setting of {self.name}:", parent, level)
-                level = level[parent].setdefault("init_args", {}) if "class_path" in level[parent] else level[parent]
-            level[last] = value
-        return replace(self, system=system, tune={k: v for k, v in self.tune.items() if k not in settings})
+            _assign(system, name, value)
+            tune = {key: values for key, values in tune.items() if not f"{key}.".startswith(f"{name}.")}
+        return replace(self, system=system, tune=tune)
 
     def candidates(self) -> list[dict[str, Any]]:
         return [dict(zip(self.tune, values, strict=True)) for values in itertools.product(*self.tune.values())]
 
-    def revisions(self) -> dict[str, str]:
-        """Raises UnavailableError if a checkpoint cannot be had."""
-        specs = [self.with_settings(settings).system for settings in self.candidates()]
-        return {level["checkpoint"]: resolve(level["checkpoint"]).revision for level in levels(specs, "checkpoint")}
-
-    def outside_code(self) -> list[str]:
-        """Digests of the users' own modules that it names."""
-        paths = [level["class_path"] for level in levels(self.system, "class_path")]
-        return [digest(_source_file(path).read_bytes()) for path in paths if not is_builtin(path)]
+    def require_profile(self) -> None:
+        if self.only not in (None, self.profile):
+            raise UnavailableError(f"it has only a {self.only} profile")
 
 
-def levels(spec: Any, key: str) -> Iterator[dict[str, Any]]:
-    """Every mapping within `spec` that has a string under `key`."""
-    if isinstance(spec, dict) and isinstance(spec.get(key), str):
-        yield spec
-    for child in spec.values() if isinstance(spec, dict) else spec if isinstance(spec, list) else ():
-        yield from levels(child, key)
+def _assign(system: Spec, name: str, value: Any) -> None:
+    *parents, last = name.split(".")
+    level = system
+    for parent in parents:
+        if parent == "optimisation":  # a group of settings that a recipe may leave out
+            _settings_of(level).setdefault(parent, {})
+        groups = {key: each for key, each in _settings_of(level).items() if isinstance(each, dict)}
+        if parent not in groups:
+            raise unknown(f"group of settings in {name}:", parent, groups)
+        level = groups[parent]
+    if is_spec(level) and last == "class_path":
+        level.update(class_path=value, init_args={})  # another class has other arguments
+        return
+    if not is_spec(level):
+        _check_removal(level, last, value, name)
+    _settings_of(level)[last] = value
+
+
+def _settings_of(level: dict[str, Any]) -> dict[str, Any]:
+    if not is_spec(level):
+        return level
+    level["init_args"] = level.get("init_args") or {}
+    return level["init_args"]
+
+
+def _check_removal(entries: dict[str, Any], key: str, value: Any, place: str) -> None:
+    """Names are free in a mapping such as flagship's views, so no class would notice a null that removes nothing."""
+    if value is None and key not in entries:
+        raise unknown(f"entry to remove in {place}:", str(key), map(str, entries))
 
 
 def builtin_recipes() -> dict[str, Path]:
     return {path.stem: path for path in sorted(RECIPES.glob("*.yaml"))}
 
 
+def split_outside_brackets(text: str, separator: str) -> list[str]:
+    """Split at a regular expression, but not within a list or mapping: `a:x=[2,4],b` has two systems."""
+    parts, start, depth = [], 0, 0
+    for found in re.finditer(rf"(?P<opens>[\[{{])|(?P<closes>[\]}}])|{separator}", text):
+        if found["opens"]:
+            depth += 1
+        elif found["closes"]:
+            depth = max(depth - 1, 0)
+        elif depth == 0:
+            parts.append(text[start : found.start()])
+            start = found.end()
+    return [*parts, text[start:]]
+
+
 def find_recipe(system: str, profile: str = "quick", language: str | None = None) -> Recipe:
     """`system` is a built-in name or a YAML file, then any overrides: `mbert:text.checkpoint=xlm-roberta-base`."""
     if profile not in PROFILES:
         raise unknown("profile", profile, PROFILES)
-    source, *overrides = system.strip().split(":")
-    path = _recipe_path(source, Path())
-    fields = _resolved(path, profile, language)
-    if "class_path" not in fields:
-        raise InputError(f"{path} needs a `class_path`, or `extends` to take one from another recipe.")
-    spec = {"class_path": fields["class_path"], "init_args": fields.get("init_args") or {}}
+    base, *overrides = split_outside_brackets(system.strip(), OVERRIDE)
+    path = _recipe_path(base, Path())
     # A changed system never goes by the name of the original.
     if path.parent != RECIPES and path.stem in builtin_recipes():
         raise InputError(f"{path} has the name of a built-in system. Rename the file.")
-    name = ":".join([path.stem, *overrides])
-    fields["tune"] = {key: values for key, values in (fields.get("tune") or {}).items() if values is not None}
-    recipe = Recipe(name, profile, spec, **{key: fields[key] for key in RECIPE_KEYS if fields.get(key)})
-    settings = {}
+    fields = _resolved(path, profile, language)
+    if not fields.get("class_path"):
+        raise InputError(f"{path} needs a `class_path`, or `extends` to take one from another recipe.")
+    recipe = Recipe(
+        name=without_folders(":".join([path.stem, *overrides])),
+        profile=profile,
+        system={"class_path": fields["class_path"], "init_args": fields.get("init_args") or {}},
+        description=fields.get("description") or "",
+        tune={key: values for key, values in (fields.get("tune") or {}).items() if values is not None},
+        only=fields.get("only"),
+        control=bool(fields.get("control")),
+        audio_optional=bool(fields.get("audio_optional")),
+        compare_with=fields.get("compare_with"),
+        source=":".join([path.stem if path.parent == RECIPES else str(path.absolute()), *overrides]),
+    )
     for override in overrides:
-        setting, equals, value = override.partition("=")
-        if not equals:
-            raise InputError(f"{system}: write each override as setting=value, as in {source}:max_epochs=5.")
-        settings[setting] = parse_yaml(value, override)
-    if not all(isinstance(values, list) and values for values in recipe.tune.values()):
-        raise InputError(f"{path}: each setting under `tune` needs a list of values.")
-    return recipe.with_settings(settings)
+        recipe = _overridden(recipe, override, language)
+    anchor_files(recipe.system, Path())
+    return recipe
 
 
-def _recipe_path(source: str, folder: Path) -> Path:
-    if path := builtin_recipes().get(source):
-        return path
-    if (path := folder / Path(source).expanduser()).is_file():
+def _overridden(recipe: Recipe, override: str, language: str | None) -> Recipe:
+    setting, _, text = override.partition("=")
+    if not text.strip():
+        raise InputError(f"{recipe.name}: {setting} has no value. To switch it off, write {setting}=null.")
+    value = parse_yaml(text, override)
+    if not (isinstance(value, str) and _holds_a_system(recipe.system, setting)):
+        return recipe.with_settings({setting: value})
+    inner = find_recipe(value, recipe.profile, language)
+    recipe = recipe.with_settings({setting: inner.system})
+    inner_tune = {f"{setting}.{key}": values for key, values in inner.tune.items()}
+    return replace(recipe, tune=recipe.tune | inner_tune, only=recipe.only or inner.only)
+
+
+def _holds_a_system(system: Spec, setting: str) -> bool:
+    """Whether a name given for this setting means a recipe: it has a class now, and not one of our smaller parts."""
+    level: Any = system
+    for name in setting.split("."):
+        level = _settings_of(level).get(name) if isinstance(level, dict) else None
+    return is_spec(level) and not level["class_path"].startswith(
+        ("speechtox.features.", "speechtox.networks.", "sklearn.")
+    )
+
+
+def _recipe_path(name: str, folder: Path) -> Path:
+    if name in builtin_recipes():
+        return builtin_recipes()[name]
+    path = folder / Path(name).expanduser()
+    if path.is_file():
         return RECIPES / path.name if path.resolve().parent == RECIPES.resolve() else path
-    raise InputError(f"{path} is not a file.") if path.suffix else unknown("system", source, builtin_recipes())
+    if name.partition(":")[0] in builtin_recipes() or ".yaml:" in name:
+        raise InputError(f"{name}: write each override as setting=value, as in mbert:max_epochs=5.")
+    raise InputError(f"{path} is not a file.") if path.suffix else unknown("system", name, builtin_recipes())
 
 
 def _resolved(path: Path, profile: str, language: str | None, children: tuple[Path, ...] = ()) -> dict[str, Any]:
     """The file's fields over those of the recipe it extends, then its profile's, then its language's."""
-    if path in children:
+    if path.resolve() in children:
         raise InputError(f"{path} extends itself.")
-    fields = copy.deepcopy(_read(path, path.stat().st_mtime_ns))
-    for key in fields.keys() - {*FILE_KEYS, *RECIPE_KEYS}:
-        raise unknown(f"key in {path}:", key, [*FILE_KEYS, *RECIPE_KEYS])
-    for level in levels(fields, "class_path"):
-        file, colon, name = level["class_path"].rpartition(":")
-        level["class_path"] = f"{(path.parent / file).absolute()}:{name}" if colon else name
-    for level in levels(fields, "checkpoint"):
-        if path.parent != RECIPES and (folder := path.parent / level["checkpoint"]).is_dir():
-            level["checkpoint"] = str(folder)
+    file = _read(path, path.read_bytes())
     merged: dict[str, Any] = {}
-    if "extends" in fields:
-        merged = _resolved(_recipe_path(fields["extends"], path.parent), profile, language, (*children, path))
-    for layer in (fields, fields.get("profiles", {}).get(profile), fields.get("languages", {}).get(language)):
-        merged = _merged(merged, layer or {})
+    if file.extends:
+        merged = _resolved(_recipe_path(file.extends, path.parent), profile, language, (*children, path.resolve()))
+    for layer in (file, file.profiles.get(profile), file.languages.get(language or "")):
+        if layer is not None:
+            changes = copy.deepcopy(layer.model_dump(include=set(Layer.model_fields), exclude_unset=True))
+            anchor_files(changes, path.parent)
+            merged = _merged(merged, changes, str(path), is_free=False)
+    if path.parent != RECIPES:
+        _anchor_checkpoints(merged, path.parent)
     return merged
 
 
 @functools.cache
-def _read(path: Path, _modified: int) -> dict[str, Any]:
-    return read_mapping(path)
+def _read(path: Path, _content: bytes) -> RecipeFile:
+    file = checked(RecipeFile, read_mapping(path), path)
+    for profile in file.profiles:
+        if profile not in PROFILES:
+            raise unknown(f"profile in {path}:", profile, PROFILES)
+    for language in file.languages:
+        if not re.fullmatch("[a-z]{2,3}", language):
+            raise InputError(f"{path}: {language!r} under `languages` is no language code. Write one such as en.")
+    return file
 
 
-def _merged(base: Any, changes: Any) -> Any:
+def _merged(base: Any, changes: Any, place: str, is_free: bool) -> Any:
+    """`is_free`: the keys are names that the recipe's author chose, and not a class's arguments."""
     if not (isinstance(base, dict) and isinstance(changes, dict)):
         return changes
+    merged = dict(base)
     if changes.get("class_path", base.get("class_path")) != base.get("class_path"):
-        base = {key: value for key, value in base.items() if key != "init_args"}  # another class has other arguments
-    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
+        merged.pop("init_args", None)  # another class has other arguments
+    for key, value in changes.items():
+        if is_free and not is_spec(base):
+            _check_removal(base, key, value, place)
+        merged[key] = _merged(merged.get(key), value, place, is_free=key != "init_args")
+    return merged
 
 
-def build(spec: Any) -> Any:
-    """The object that a spec describes. A network comes back as a function that awaits its Shapes."""
-    if isinstance(spec, list):
-        return [build(item) for item in spec]
-    if not isinstance(spec, dict):
-        return spec
-    if "class_path" not in spec:
-        return {key: build(value) for key, value in spec.items()}
-    kind, arguments = import_class(spec["class_path"]), build(spec.get("init_args") or {})
-    signature = inspect.signature(kind)
-    awaits_shapes = next(iter(signature.parameters), None) == "shapes"
-    try:
-        signature.bind(*[None] * awaits_shapes, **arguments)
-    except TypeError as error:
-        raise InputError(f"{spec['class_path']}: {error}. It takes: {', '.join(signature.parameters)}.") from None
-    return functools.partial(kind, **arguments) if awaits_shapes else kind(**arguments)
-
-
-def import_class(class_path: str) -> type:
-    """`package.module.Class`, or `file.py:Class`."""
-    file, _, name = class_path.rpartition(":")
-    module, _, name = name.rpartition(".")
-    try:
-        return runpy.run_path(file)[name] if file else getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError, KeyError, ValueError, FileNotFoundError) as error:
-        raise InputError(f"The class {class_path} cannot be imported ({error}). Correct the recipe.") from None
-
-
-def is_builtin(class_path: str) -> bool:
-    return class_path.startswith(("speechtox.", "sklearn.")) and ":" not in class_path
-
-
-def _source_file(class_path: str) -> Path:
-    kind = import_class(class_path)  # first, for its clear error
-    return Path(class_path.rpartition(":")[0] or inspect.getfile(kind))
-
-
-def require_profile(recipe: Recipe) -> None:
-    if recipe.only not in (None, recipe.profile):
-        raise UnavailableError(f"it has only a {recipe.only} profile")
+def _anchor_checkpoints(fields: dict[str, Any], folder: Path) -> None:
+    """A checkpoint's folder counts from the recipe's, if it is there."""
+    if any((folder / level["checkpoint"]).is_dir() for level in levels(fields, "checkpoint")):
+        for arguments in checkpoint_arguments(fields):
+            if (folder / arguments["checkpoint"]).is_dir():
+                arguments["checkpoint"] = str((folder / arguments["checkpoint"]).absolute())

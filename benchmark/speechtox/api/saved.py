@@ -1,65 +1,88 @@
-"""A saved model's folder: model.json, the system's own files, and copies of any local encoders."""
+"""A saved model's folder: model.json, the system's own files, and copies of any local encoders and code."""
 
-import copy
-import json
+import os
 import shutil
 import tempfile
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from speechtox.api.manifest import MANIFEST, Manifest, read_manifest, upgrade
+from speechtox.data.audio import decoding
+from speechtox.data.audio.samples import LOUDNESS
 from speechtox.data.task import Task
-from speechtox.engine.tuning import new_system
+from speechtox.engine.description import Description, build_description, new_system
 from speechtox.errors import InputError, UnavailableError
-from speechtox.recipe import Recipe, import_class, is_builtin, levels
+from speechtox.recipe import Recipe
+from speechtox.runtime import hardware, user_code
 from speechtox.runtime.hub import resolve
+from speechtox.runtime.specs import (
+    OUR_PARTS,
+    Spec,
+    anchor_files,
+    checkpoint_arguments,
+    import_class,
+    is_builtin,
+    levels,
+    with_defaults,
+)
 from speechtox.systems.base import Context, System
 
-MODEL_FORMAT = 1
-MANIFEST = "model.json"
-OWN_PACKAGES = ("speechtox.systems.", "speechtox.features.", "speechtox.networks.")
+ENCODERS = "./encoders/"
+
+
+@dataclass(frozen=True)
+class Saved:
+    system: System
+    manifest: Manifest
 
 
 def write(folder: Path, system: System, recipe: Recipe, task: Task, seed: int) -> None:
     """The folder appears whole or not at all."""
     folder = folder.absolute()
     folder.parent.mkdir(parents=True, exist_ok=True)
+    description = build_description(recipe)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as scratch:
         draft = Path(scratch, "model")
         (draft / "system").mkdir(parents=True)
-        system.save(draft / "system")
-        spec, transcriber = copy.deepcopy(recipe.system), task.card.transcriber
-        for level in levels(spec, "checkpoint"):
-            level["checkpoint"] = _pinned(level["checkpoint"], draft)
-        with suppress(UnavailableError):  # only needed for recordings that come without a transcript
-            transcriber = _pinned(transcriber, draft)
-        for number, level in enumerate(levels(spec, "class_path")):
-            file, _, name = level["class_path"].rpartition(":")
-            if file:
-                shutil.copyfile(file, draft / f"code{number}.py")
-                level["class_path"] = f"code{number}.py:{name}"
-        manifest = {
-            "format": MODEL_FORMAT,
-            "system": recipe.name,
-            "profile": recipe.profile,
-            "task": task.card.name,
-            "data": task.fingerprint,
-            "seed": seed,
-            "classes": task.classes,
-            "language": task.card.language,
-            "transcriber": transcriber,
-            "audio_optional": recipe.audio_optional,
-            "recipe": spec,
-        }
-        (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+        if system.trains:
+            system.save(draft / "system")
+        spec, transcriber = with_defaults(recipe.system), task.card.transcriber
+        for arguments in checkpoint_arguments(spec):
+            arguments["checkpoint"] = _pinned(arguments["checkpoint"], draft)
+        if "@" not in transcriber:
+            with suppress(UnavailableError):  # only needed for recordings that come without a transcript
+                transcriber = _pinned(transcriber, draft)
+        _copy_code(spec, draft)
+        manifest = Manifest(
+            system=recipe.name,
+            profile=recipe.profile,
+            task=task.card.name,
+            data=task.fingerprint,
+            seed=seed,
+            classes=task.classes,
+            harmless=task.harmless,
+            language=task.card.language,
+            transcriber=transcriber,
+            audio_optional=recipe.audio_optional,
+            loudness=LOUDNESS,
+            precision=hardware.precision() if description.follows_precision else None,
+            versions=_versions(description),
+            recipe=spec,
+        )
+        (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
         draft.replace(folder)
+
+
+def _versions(description: Description) -> dict[str, int]:
+    return description.versions | {"decoding": decoding.VERSION} if description.listens else description.versions
 
 
 def _pinned(checkpoint: str, draft: Path) -> str:
     source = resolve(checkpoint)
     if not source.local:
         return f"{source.name}@{source.revision}"
-    inside = f"./encoders/{source.revision[:16]}"
+    inside = ENCODERS + source.revision[:16]
     (draft / inside).mkdir(parents=True, exist_ok=True)
     for file in Path(source.name).iterdir():
         if file.is_file():
@@ -67,43 +90,60 @@ def _pinned(checkpoint: str, draft: Path) -> str:
     return inside
 
 
-def read(folder: Path, trust_code: bool) -> tuple[System, Recipe, dict[str, Any]]:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-        newer = manifest["format"] > MODEL_FORMAT
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(f"{folder} has no readable {MANIFEST}. Give a folder that `speechtox train` saved.") from None
-    if newer:
-        raise InputError(f"{folder} has format {manifest['format']}, from a later speechtox. Upgrade to open it.")
-    for level in levels(manifest, "class_path"):
+def _copy_code(spec: Spec, draft: Path) -> None:
+    """Each file that the spec names, with those beside it that it imports."""
+    homes: dict[Path, str] = {}
+    for level in levels(spec, "class_path"):
+        file, _, name = level["class_path"].rpartition(":")
+        if not file:
+            continue
+        source = Path(os.path.normpath(file))
+        home = homes.setdefault(source.parent, f"code{len(homes)}")
+        for each in user_code.local_files(source):
+            if each.is_relative_to(source.parent):
+                copy = draft / home / each.relative_to(source.parent)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(each, copy)
+        level["class_path"] = f"{home}/{source.name}:{name}"
+
+
+def read(folder: Path, trust_code: bool) -> Saved:
+    manifest = read_manifest(folder)
+    for level in levels(manifest.recipe, "class_path"):
         if not (trust_code or _is_known_part(level["class_path"])):
             raise InputError(
                 f"{folder} needs code from outside speechtox ({level['class_path']}). "
                 "If you trust its author, add --trust-code, or trust_code=True in Python."
             )
-        if ":" in level["class_path"]:
-            level["class_path"] = str(folder.absolute() / level["class_path"])
-    for key in ("checkpoint", "transcriber"):
-        for level in levels(manifest, key):
-            if level[key].startswith("./"):
-                level[key] = str(folder.absolute() / level[key])
-    recipe = Recipe(
-        manifest["system"], manifest["profile"], manifest["recipe"], audio_optional=manifest["audio_optional"]
-    )
+    anchor_files(manifest.recipe, folder)
+    for arguments in levels(manifest.recipe, "checkpoint"):
+        arguments["checkpoint"] = _located(arguments["checkpoint"], folder)
+    manifest.transcriber = _located(manifest.transcriber, folder)
+    recipe = Recipe(manifest.system, manifest.profile, manifest.recipe)
+    upgrade(manifest, _versions(build_description(recipe)), folder)
     system = new_system(recipe)
+    harmless = manifest.classes.index(manifest.harmless) if manifest.harmless else None
+    context = Context(tuple(manifest.classes), harmless, manifest.seed, manifest.language, trust_code=trust_code)
+    system.start(context)
     try:
-        system.load(folder / "system", Context(len(manifest["classes"]), manifest["seed"], manifest["language"]))
+        if system.trains:
+            system.load(folder / "system", context)
     except InputError:
         raise
     except Exception as error:  # each file format's library has errors of its own
         raise InputError(f"{folder} is incomplete or damaged ({error}). Copy it again.") from error
-    return system, recipe, manifest
+    return Saved(system, manifest)
+
+
+def _located(checkpoint: str, folder: Path) -> str:
+    return str(folder.absolute() / checkpoint) if checkpoint.startswith(ENCODERS) else checkpoint
 
 
 def _is_known_part(class_path: str) -> bool:
     """One of our systems, inputs or networks, or a scikit-learn estimator: classes whose constructors only build."""
     from sklearn.base import BaseEstimator
 
-    if not is_builtin(class_path) or "._" in class_path or not isinstance(kind := import_class(class_path), type):
+    if not is_builtin(class_path) or "._" in class_path:
         return False
-    return kind.__module__.startswith(OWN_PACKAGES) or issubclass(kind, BaseEstimator)
+    kind = import_class(class_path)
+    return isinstance(kind, type) and (kind.__module__.startswith(OUR_PARTS) or issubclass(kind, BaseEstimator))

@@ -1,47 +1,70 @@
 """What a reviewer would ask about a dataset: coverage, duplicates across splits, conflicting labels."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import pandas as pd
+from pydantic import BaseModel
 
 from speechtox.data.task import Task
 
 EXAMPLES = 4
+SILENCE = "The recording is silence"
+NO_WORDS = "Speech recognition heard no words"
 
 
-def audit(task: Task) -> list[dict[str, Any]]:
-    """Findings as `check`, `clips` (how many), `of` (out of how many) and `examples` (ids)."""
-    clips, findings = task.clips, []
+class Finding(BaseModel):
+    check: str
+    clips: int
+    of: int
+    examples: list[str]  # ids
 
-    def found(check: str, among: pd.DataFrame, hit: pd.Series) -> None:
-        examples = among.id[hit].head(EXAMPLES).tolist()
-        findings.append({"check": check, "clips": int(hit.sum()), "of": len(among), "examples": examples})
 
-    found("No recording", clips, clips.recording == "")
-    if clips.silent.any():
-        found("The recording is silence", clips, clips.silent)
-    if 0 < (ungrouped := (train := clips[clips.split == "train"]).group == "").sum() < len(train):
-        found("train: no group, though other clips have one", train, ungrouped)
-    if task.transcribed_by:
-        found("Speech recognition heard no words", clips, clips.text == "")
+def audit(task: Task) -> list[Finding]:
+    findings = list(_gaps(task))
     for column in ("sentence", "recording", "group"):
-        having = clips[clips[column] != ""]
-        if having.empty:
-            continue
-        for split, earlier in (("dev", "train"), ("test", "train"), ("test", "dev")):
-            held_out, before = having[having.split == split], having[having.split == earlier]
-            if len(held_out) and len(before):
-                crosses = held_out[column].isin(before[column])
-                found(f"{split}: the {column} is also in {earlier}", held_out, crosses)
-                if (split, earlier, column) == ("test", "train", "sentence") and task.harmless and crosses.any():
-                    harmful = held_out.label != task.harmless
-                    found("test, harmful clips: the sentence is also in train", held_out[harmful], crosses[harmful])
-        if column != "group":
-            found(f"The {column} occurs more than once", having, having[column].duplicated(keep=False))
-            labelled = having[having.label != ""]
-            conflicting = labelled.groupby(column).label.transform("nunique") > 1
-            found(f"The same {column} has conflicting labels", labelled, conflicting)
+        having = task.clips[task.clips[column] != ""]
+        findings += _crossings(having, column, task.harmless)
+        if column != "group" and not having.empty:
+            findings += _repeats(having, column)
     return findings
+
+
+def _finding(check: str, among: pd.DataFrame, hit: pd.Series) -> Finding:
+    return Finding(check=check, clips=int(hit.sum()), of=len(among), examples=among.id[hit].head(EXAMPLES).tolist())
+
+
+def _gaps(task: Task) -> Iterator[Finding]:
+    clips = task.clips
+    yield _finding("No recording", clips, clips.recording == "")
+    if clips.damaged.any():
+        yield _finding("The recording cannot be read", clips, clips.damaged)
+    if clips.silent.any():
+        yield _finding(SILENCE, clips, clips.silent)
+    train = clips[clips.split == "train"]
+    ungrouped = train.group == ""
+    if ungrouped.any() and not ungrouped.all():
+        yield _finding("train: no group, though other clips have one", train, ungrouped)
+    if task.transcribed_by:
+        yield _finding(NO_WORDS, clips, clips.text == "")
+
+
+def _crossings(clips: pd.DataFrame, column: str, harmless: str | None) -> Iterator[Finding]:
+    for split, earlier in (("dev", "train"), ("test", "train"), ("test", "dev")):
+        held_out, before = clips[clips.split == split], clips[clips.split == earlier]
+        if held_out.empty or before.empty:
+            continue
+        crosses = held_out[column].isin(before[column])
+        yield _finding(f"{split}: the {column} is also in {earlier}", held_out, crosses)
+        if (split, earlier, column) == ("test", "train", "sentence") and harmless and crosses.any():
+            harmful = held_out.label != harmless
+            yield _finding("test, harmful clips: the sentence is also in train", held_out[harmful], crosses[harmful])
+
+
+def _repeats(clips: pd.DataFrame, column: str) -> Iterator[Finding]:
+    yield _finding(f"The {column} occurs more than once", clips, clips[column].duplicated(keep=False))
+    labelled = clips[clips.label != ""]
+    conflicting = labelled.groupby(column).label.transform("nunique") > 1
+    yield _finding(f"The same {column} has conflicting labels", labelled, conflicting)
 
 
 def coverage(task: Task) -> pd.DataFrame:

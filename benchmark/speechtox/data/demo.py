@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from speechtox.data.audio.decoding import encode_opus
+from speechtox.data.audio.samples import encode_opus
 from speechtox.data.audio.speaker import Request
 from speechtox.data.audio.synthesis import VARIANTS, synthesise
 from speechtox.runtime.files import write_atomic

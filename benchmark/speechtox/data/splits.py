@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from speechtox.errors import UnavailableError
 from speechtox.runtime.files import digest
 
+VERSION = 1  # raise it when clips would be divided differently
 FOLDS = 5
 DISJOINT_SHARES = (0.70, 0.85)  # where train ends and dev ends
 
@@ -24,20 +27,17 @@ class Fit:
 
 def clusters(clips: pd.DataFrame, columns: tuple[str, ...]) -> np.ndarray:
     """A number per clip, shared by all clips that are linked through an equal, non-empty value in any column."""
-    parent = list(range(len(clips)))
-
-    def first_of(row: int) -> int:
-        while parent[row] != row:
-            parent[row] = row = parent[parent[row]]
-        return row
-
+    rows = np.arange(len(clips))
+    starts, ends = [], []
     for column in columns:
-        first_with: dict[str, int] = {}
-        for row, value in enumerate(clips[column]):
-            if value:
-                low, high = sorted((first_of(first_with.setdefault(value, row)), first_of(row)))
-                parent[high] = low
-    return pd.factorize(np.array([first_of(row) for row in range(len(clips))]))[0]
+        having = rows[(clips[column] != "").to_numpy()]
+        values = pd.factorize(clips[column].iloc[having])[0]
+        _, first, value_of = np.unique(values, return_index=True, return_inverse=True)
+        starts.append(having)
+        ends.append(having[first][value_of])  # each clip is tied to the first with its value
+    ties = np.concatenate(starts), np.concatenate(ends)
+    graph = sparse.coo_array((np.ones(len(ties[0])), ties), shape=(len(rows), len(rows)))
+    return pd.factorize(connected_components(graph, directed=False)[1])[0]
 
 
 def folds(targets: np.ndarray, groups: np.ndarray, seed: int, count: int = FOLDS) -> np.ndarray:
@@ -69,12 +69,13 @@ def hold_out(train: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame
 
 
 def fits(clips: pd.DataFrame, protocol: str, seed: int) -> list[Fit]:
-    rows = np.arange(len(clips))
+    """Rows are dealt out, and listed, by their `place`. Their order in the table then changes nothing."""
+    rows = np.argsort(clips.place.to_numpy())
     if protocol in ("official", "disjoint"):
-        split = (clips.split if protocol == "official" else disjoint_split(clips)).to_numpy()
+        split = (clips.split if protocol == "official" else disjoint_split(clips)).to_numpy()[rows]
         held_out = split != "train" if protocol == "official" else split == "test"
         return [Fit(protocol, rows[split == "train"], rows[split == "dev"], rows[held_out])]
-    pool = predicted_rows(clips, protocol)
+    pool = rows[clips.split.to_numpy()[rows] == "train"]
     groups = clips.cluster.to_numpy()[pool] if protocol == "cv-grouped" else pool
     fold = folds(clips.target.to_numpy()[pool], groups, seed)
     return [Fit(f"{protocol}-{k}", pool[fold != k], rows[:0], pool[fold == k]) for k in range(FOLDS)]
@@ -84,7 +85,7 @@ def predicted_rows(clips: pd.DataFrame, protocol: str) -> np.ndarray:
     """The rows that a protocol's fits predict between them, under any seed."""
     if protocol.startswith("cv-"):
         return np.flatnonzero(clips.split == "train")
-    return fits(clips, protocol, seed=0)[0].predict
+    return np.sort(fits(clips, protocol, seed=0)[0].predict)
 
 
 def disjoint_split(clips: pd.DataFrame) -> pd.Series:

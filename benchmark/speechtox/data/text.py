@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 MEDIA_SUFFIXES = (
     *(".wav", ".flac", ".mp3", ".opus", ".ogg", ".oga", ".m4a", ".aac", ".aif", ".aiff", ".wma", ".amr", ".caf", ".au"),
     *(".mp4", ".m4v", ".mkv", ".mka", ".mov", ".avi", ".webm", ".wmv", ".flv", ".3gp", ".mpg", ".mpeg"),
+    *(".m4b", ".weba", ".gsm", ".sph", ".ac3", ".mp2", ".w64", ".wv", ".spx", ".ul", ".al"),
 )
 
 
@@ -31,8 +32,9 @@ def sentence_key(text: str) -> str:
 
 
 def label_key(label: str) -> str:
-    """Case, width, spaces, a closing full stop and a spreadsheet's `1.0` for `1` do not make another label."""
+    """Case, width, a closing full stop, what joins its words, and `1.0` for `1` do not make another label."""
     key = tidy(unicodedata.normalize("NFKC", label)).casefold()
+    key = re.sub(r"(?<=[^\W\d_])[-_ ‐–]+(?=[^\W\d_])", "", key)
     return re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$", "", key)
 
 

@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from speechtox.batch import Padded
-from speechtox.data.audio.decoding import SAMPLE_RATE
+from speechtox.data.audio import SAMPLE_RATE
 from speechtox.features import pretrained
 from speechtox.runtime.hub import Checkpoint
 
@@ -17,6 +17,8 @@ MAX_WINDOW_TOKENS = 512
 
 
 class Backbone(nn.Module, ABC):
+    VERSION = 1
+
     @abstractmethod
     def windows(self, clip: torch.Tensor) -> list[torch.Tensor]:
         """A clip's samples or tokens, in pieces that the model can take."""
@@ -46,6 +48,8 @@ def _layers(output: Any, every_layer: bool) -> torch.Tensor:
 
 
 class TextBackbone(Backbone):
+    VERSION = 1
+
     def __init__(self, checkpoint: Checkpoint, depth: int | None, dtype: torch.dtype) -> None:
         super().__init__()
         self.model: Any = pretrained.model(checkpoint, depth, dtype)
@@ -66,6 +70,8 @@ class TextBackbone(Backbone):
 
 class WaveformBackbone(Backbone):
     """wav2vec 2.0, HuBERT and their kin. One window at a time: their group norm would average over padding."""
+
+    VERSION = 1
 
     def __init__(self, checkpoint: Checkpoint, depth: int | None, dtype: torch.dtype) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The Input protocol, and the cache behind inputs that are costly to compute."""
+"""The base of every input, and the cache behind inputs that are costly to compute."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -13,8 +13,9 @@ from torch import nn
 from speechtox.batch import Padded
 from speechtox.runtime.cache import Shelf
 from speechtox.runtime.console import progress
+from speechtox.runtime.identity import Component
 
-Views = dict[str, np.ndarray]
+Arrays = dict[str, np.ndarray]  # what one pass computes for a clip, by the shelf that each goes on
 STATISTICS_CLIPS = 1000  # enough to standardise by
 
 
@@ -32,7 +33,7 @@ class Features:
         return map(self.read, range(len(self)))
 
 
-class Input(ABC):
+class Input(Component, ABC):
     """Gives a network [positions, width] values, or [positions] token numbers below `width`, per clip."""
 
     checkpoint: str = ""
@@ -44,10 +45,10 @@ class Input(ABC):
     @abstractmethod
     def features(self, clips: pd.DataFrame) -> Features: ...
 
-    def prepare(self, clips: pd.DataFrame) -> None:  # noqa: B027
+    def prepare(self, clips: pd.DataFrame) -> None:
         """Do the costly work that depends on no training split."""
 
-    def fit(self, train: pd.DataFrame) -> None:  # noqa: B027
+    def fit(self, train: pd.DataFrame) -> None:
         """Learn what must come from the training clips alone, such as a vocabulary."""
 
     def module(self, train: pd.DataFrame | None) -> nn.Module:
@@ -57,17 +58,18 @@ class Input(ABC):
     def frozen_parameters(self) -> int:
         return 0
 
-    def save(self, folder: Path) -> None:  # noqa: B027
+    def save(self, folder: Path) -> None:
         """Write what `load` needs."""
 
-    def load(self, folder: Path) -> None:  # noqa: B027
+    def load(self, folder: Path) -> None:
         """Take the place of `fit`."""
 
 
 class CachedInput(Input):
-    """One pass computes all of an input's views, so that systems which want different ones share it."""
+    """One pass computes all of an input's arrays, so that systems which want different ones share it."""
 
-    view = "frames"
+    VERSION = 1  # also of `averaged` and `stored`
+    shelf_name = "frames"  # of the arrays that `features` gives
     standardised = True
 
     @abstractmethod
@@ -80,8 +82,8 @@ class CachedInput(Input):
     def lengths(self, clips: pd.DataFrame) -> np.ndarray: ...
 
     @abstractmethod
-    def compute(self, clips: pd.DataFrame) -> Iterator[tuple[int, Views]]:
-        """(position in `clips`, its views), in any order. A clip's views must not depend on the other clips."""
+    def compute(self, clips: pd.DataFrame) -> Iterator[tuple[int, Arrays]]:
+        """(position in `clips`, its arrays), in any order. A clip's arrays must not depend on the other clips."""
 
     @abstractmethod
     def bytes_needed(self, clips: pd.DataFrame) -> float: ...
@@ -91,7 +93,7 @@ class CachedInput(Input):
 
     def _filled(self, clips: pd.DataFrame) -> tuple[Shelf, list[str]]:
         shelves, keys = self.shelves(), self.keys(clips)
-        shelf = shelves[self.view]
+        shelf = shelves[self.shelf_name]
 
         def missing() -> list[int]:
             return list({key: position for position, key in enumerate(keys) if key not in shelf}.values())
@@ -104,11 +106,11 @@ class CachedInput(Input):
         return shelf, keys
 
     def _store(self, clips: pd.DataFrame, shelves: dict[str, Shelf]) -> None:
-        keys = self.keys(clips)
-        with progress(f"encoding with {self.checkpoint or type(self).__name__}", len(clips)) as advance:
-            for position, views in self.compute(clips):
-                for view, array in views.items():
-                    shelves[view].put(keys[position], array)
+        keys, title = self.keys(clips), self.checkpoint.partition("@")[0] or type(self).__name__
+        with progress(f"encoding with {title}", len(clips)) as advance:
+            for position, arrays in self.compute(clips):
+                for name, array in arrays.items():
+                    shelves[name].put(keys[position], array)
                 advance(1)
 
     def features(self, clips: pd.DataFrame) -> Features:
@@ -131,6 +133,8 @@ class CachedInput(Input):
 
 
 class Standardise(nn.Module):
+    VERSION = 1  # a part of every network's identity, and of no cached feature's
+
     mean: torch.Tensor
     deviation: torch.Tensor
 

@@ -10,6 +10,7 @@ import torch
 from speechtox.errors import unknown
 
 PROMPT_TOKENS = 4  # at most: start, language, task, no timestamps
+MULTILINGUAL_VOCABULARY = 51_865  # the English-only models have fewer tokens
 
 
 class _Decoder:
@@ -57,6 +58,22 @@ class _Decoder:
             self.memory[number] = [part[unfinished] for part in parts]
 
 
+def complete_prompt_settings(model: Any, tokenizer: Any) -> None:
+    """A fine-tuned Whisper is often saved with no generation config. Its tokenizer knows the prompt's tokens too."""
+    from whisper.tokenizer import LANGUAGES
+
+    settings, tokens = model.generation_config, tokenizer.get_added_vocab()
+    implied = {
+        "is_multilingual": model.config.vocab_size >= MULTILINGUAL_VOCABULARY,
+        "lang_to_id": {name: number for name, number in tokens.items() if name.strip("<|>") in LANGUAGES},
+        "task_to_id": {"transcribe": tokens.get("<|transcribe|>")},
+        "no_timestamps_token_id": tokens.get("<|notimestamps|>"),
+    }
+    for name, value in implied.items():
+        if getattr(settings, name, None) is None:
+            setattr(settings, name, value)
+
+
 def greedy(model: Any, states: torch.Tensor, language: str | None, caps: list[int]) -> list[list[int]]:
     """At most `caps` tokens per clip, from its [positions, width] encoder states. No language: detect each clip's."""
     decoder, settings = _Decoder(model, states, PROMPT_TOKENS + max(caps)), model.generation_config
@@ -87,6 +104,7 @@ def greedy(model: Any, states: torch.Tensor, language: str | None, caps: list[in
         if not any(going):
             return heard
         if not all(going):
-            decoder.keep(unfinished := torch.tensor(going, device=states.device))
+            unfinished = torch.tensor(going, device=states.device)
+            decoder.keep(unfinished)
             tokens, live = tokens[unfinished], [clip for clip, goes in zip(live, going, strict=True) if goes]
         logits = decoder.logits_after(tokens)

@@ -10,33 +10,29 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import torch
+from pydantic import PositiveInt
 from torch import nn
 
 from speechtox.data.audio.recordings import Recordings
-from speechtox.errors import UnavailableError, unknown
+from speechtox.errors import UnavailableError
 from speechtox.features import pretrained
 from speechtox.features.backbones import Backbone, TextBackbone, WaveformBackbone
-from speechtox.features.base import CachedInput, Features, Views, averaged, stored
+from speechtox.features.base import Arrays, CachedInput, Features, averaged, stored
+from speechtox.features.inference import for_inference
 from speechtox.features.spectral import RecordingInput, waveform
 from speechtox.features.tokens import Tokens
-from speechtox.features.whisper_encoder import WhisperBackbone
-from speechtox.runtime import hardware
+from speechtox.features.whisper_encoder import POSITIONS_PER_SECOND, WhisperBackbone
+from speechtox.runtime import hardware, identity
 from speechtox.runtime.cache import Shelf
 from speechtox.runtime.files import digest
-from speechtox.runtime.hub import resolve
-from speechtox.runtime.version import source_digest
 
+Output = Literal["frames", "mean", "layers"]
 STATISTICS = ("mean", "max", "deviation")
 BATCH_TOKENS = 1024
 CHARACTERS_PER_TOKEN = 3
-SPEECH_POSITIONS_PER_SECOND = 50
-CODE = tuple(
-    f"features/{name}.py"
-    for name in ("backbones", "base", "encoders", "hardware", "pretrained", "spectral", "whisper_encoder")
-)
 
 
-class Encoder(CachedInput):
+class Encoder(pretrained.Pretrained, CachedInput):
     """
     Args:
         checkpoint: A Hugging Face name, `name@revision`, or a folder.
@@ -46,20 +42,18 @@ class Encoder(CachedInput):
         fine_tune: Train the encoder with the network, which then always gets `frames`.
     """
 
+    VERSION = 1
     stride = 1  # positions that a cached frame averages
 
     def __init__(
-        self,
-        checkpoint: str,
-        output: Literal["frames", "mean", "layers"] = "frames",
-        depth: int | None = None,
-        fine_tune: bool = False,
+        self, checkpoint: str, output: Output = "frames", depth: PositiveInt | None = None, fine_tune: bool = False
     ) -> None:
-        if output not in ("frames", "mean", "layers"):
-            raise unknown("encoder output", output, ("frames", "mean", "layers"))
         self.checkpoint, self.output, self.depth, self.fine_tune = checkpoint, output, depth, fine_tune
-        self.source = resolve(checkpoint)
-        self.view = "frames" if output == "frames" else "layers"
+        self.shelf_name = "frames" if output == "frames" else "layers"
+
+    @property
+    def follows_precision(self) -> bool:
+        return not self.fine_tune
 
     @abstractmethod
     def backbone(self, dtype: torch.dtype) -> Backbone: ...
@@ -82,35 +76,36 @@ class Encoder(CachedInput):
 
     @cached_property
     def _frozen(self) -> tuple[Backbone, int]:
-        backbone = self.backbone(hardware.PRECISIONS[hardware.precision()])
+        backbone = self.backbone(hardware.dtype())
         parameters = sum(parameter.numel() for parameter in backbone.parameters())
-        hardware.for_inference(backbone)
+        for_inference(backbone)
         return backbone, parameters
 
     def frozen_parameters(self) -> int:
         return 0 if self.fine_tune else self._frozen[1]
 
     def shelves(self) -> dict[str, Shelf]:
-        arithmetic = hardware.precision(), hardware.device().type
-        settings = self.source.revision, self.depth, arithmetic, source_digest(*CODE, "features/tokens.py")
-        return {view: Shelf(f"{self.source.title}-{view}", *settings) for view in ("frames", "layers")}
+        encoder = identity.of(self, without=("checkpoint", "output", "fine_tune"))  # one pass serves every output
+        settings = encoder, self.source.revision, hardware.precision(), hardware.device().type
+        return {name: Shelf(f"{self.source.title}-{name}", *settings) for name in ("frames", "layers")}
 
     def bytes_needed(self, clips: pd.DataFrame) -> float:
         layers = pretrained.config(self.source).num_hidden_layers + 1
         return (self.positions(clips) / self.stride + len(clips) * layers * len(STATISTICS)) * self.width * 2
 
-    def compute(self, clips: pd.DataFrame) -> Iterator[tuple[int, Views]]:
+    def compute(self, clips: pd.DataFrame) -> Iterator[tuple[int, Arrays]]:
         raw = self.raw(clips)
         for batch in self.batches(raw):
             with torch.inference_mode():
                 items = [torch.from_numpy(raw.read(position)).to(hardware.device()) for position in batch]
-                views = [self._views(states) for states in self._frozen[0].states(items, every_layer=True)]
-            yield from zip(batch, views, strict=True)
+                arrays = [self._arrays(states) for states in self._frozen[0].states(items, every_layer=True)]
+            yield from zip(batch, arrays, strict=True)
 
-    def _views(self, states: torch.Tensor) -> Views:
+    def _arrays(self, states: torch.Tensor) -> Arrays:
         frames, statistics = stored(averaged(states[-1], self.stride)), []
         for part in states.split(max(1, 2**19 // states[0].numel())):  # what fits the processor's cache
-            mean = (part := part.float()).mean(1)
+            part = part.float()
+            mean = part.mean(1)
             deviation = (part - mean[:, None]).square_().mean(1).sqrt()
             statistics.append(torch.stack([mean, part.amax(1), deviation], dim=1))
         return {"frames": frames, "layers": stored(torch.cat(statistics))}
@@ -132,11 +127,24 @@ class Encoder(CachedInput):
 
 
 class TextEncoder(Encoder):
-    """Any BERT-like encoder."""
+    """Any BERT-like encoder. `Tokens` explains `fold_accents`."""
 
-    @cached_property
-    def _tokens(self) -> Tokens:
-        return Tokens(self.checkpoint)
+    VERSION = 1
+    PARTS = (Tokens, TextBackbone)
+
+    def __init__(
+        self,
+        checkpoint: str,
+        output: Output = "frames",
+        depth: PositiveInt | None = None,
+        fine_tune: bool = False,
+        fold_accents: bool = True,
+    ) -> None:
+        super().__init__(checkpoint, output, depth, fine_tune)
+        self._tokens = Tokens(checkpoint, fold_accents=fold_accents)
+
+    def fit(self, train: pd.DataFrame) -> None:
+        self._tokens.fit(train)
 
     def backbone(self, dtype: torch.dtype) -> Backbone:
         return TextBackbone(self.source, self.depth, dtype)
@@ -166,15 +174,28 @@ class TextEncoder(Encoder):
 
 
 class SpeechEncoder(Encoder, RecordingInput):
-    """Whisper's encoder, or one of the wav2vec 2.0 kind."""
+    """Whisper's encoder, or one of the wav2vec 2.0 kind. `WhisperBackbone` explains `stand_ins`."""
 
+    VERSION = 1
+    PARTS = (WhisperBackbone, WaveformBackbone)
     stride = 8  # 160 ms
+
+    def __init__(
+        self,
+        checkpoint: str,
+        output: Output = "frames",
+        depth: PositiveInt | None = None,
+        fine_tune: bool = False,
+        stand_ins: bool = True,
+    ) -> None:
+        super().__init__(checkpoint, output, depth, fine_tune)
+        self.stand_ins = stand_ins and not fine_tune
 
     def backbone(self, dtype: torch.dtype) -> Backbone:
         config = pretrained.config(self.source)
         if config.model_type == "whisper":
             whisper = pretrained.model(self.source, self.depth, dtype, decoder_layers=0)
-            return WhisperBackbone(whisper.encoder, stand_ins=not self.fine_tune)
+            return WhisperBackbone(whisper.encoder, self.stand_ins)
         if hasattr(config, "conv_stride"):
             return WaveformBackbone(self.source, self.depth, dtype)
         raise UnavailableError(
@@ -182,11 +203,11 @@ class SpeechEncoder(Encoder, RecordingInput):
         )
 
     def raw(self, clips: pd.DataFrame) -> Features:
-        recordings, rows = Recordings(), list(clips.itertuples())
-        return Features(lambda position: waveform(recordings, rows[position]).numpy(), self.lengths(clips))
+        recordings, names = Recordings(), clips.recording.tolist()
+        return Features(lambda position: waveform(recordings, names[position]).numpy(), self.lengths(clips))
 
     def positions(self, clips: pd.DataFrame) -> float:
-        return clips.seconds.sum() * SPEECH_POSITIONS_PER_SECOND
+        return clips.seconds.sum() * POSITIONS_PER_SECOND
 
     def batches(self, raw: Features) -> Iterator[list[int]]:
         return ([position] for position in range(len(raw)))  # one clip is already hundreds of rows per product

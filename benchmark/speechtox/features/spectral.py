@@ -2,17 +2,17 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from pydantic import PositiveInt
 
-from speechtox.data.audio.decoding import SAMPLE_RATE
+from speechtox.data.audio import SAMPLE_RATE
 from speechtox.data.audio.recordings import Recordings
-from speechtox.features.base import CachedInput, Views, averaged, stored
+from speechtox.features.base import Arrays, CachedInput, averaged, stored
+from speechtox.runtime import identity
 from speechtox.runtime.cache import Shelf
-from speechtox.runtime.version import source_digest
 
 FRAMES_PER_SECOND = 100
 MELS = 80
@@ -29,9 +29,9 @@ class RecordingInput(CachedInput):
         return clips.seconds.to_numpy()
 
 
-def waveform(recordings: Recordings, clip: Any) -> torch.Tensor:
+def waveform(recordings: Recordings, recording: str) -> torch.Tensor:
     """[samples] in -1 to 1."""
-    return torch.from_numpy(recordings.waveform(clip)).float() / 32768
+    return torch.from_numpy(recordings.waveform(recording)).float() / 32768
 
 
 def log_mel(samples: torch.Tensor, mels: int = MELS) -> torch.Tensor:
@@ -45,7 +45,9 @@ def log_mel(samples: torch.Tensor, mels: int = MELS) -> torch.Tensor:
 class Spectral(RecordingInput):
     """`stride` frames of 10 ms are averaged into one position."""
 
-    def __init__(self, stride: int = 1) -> None:
+    VERSION = 1
+
+    def __init__(self, stride: PositiveInt = 1) -> None:
         self.stride = stride
 
     @property
@@ -56,19 +58,20 @@ class Spectral(RecordingInput):
     def frames(self, samples: torch.Tensor) -> torch.Tensor: ...
 
     def shelves(self) -> dict[str, Shelf]:
-        code = source_digest("features/base.py", "features/spectral.py")
-        return {self.view: Shelf(type(self).__name__, vars(self), code)}
+        return {self.shelf_name: Shelf(type(self).__name__, identity.of(self))}
 
     def bytes_needed(self, clips: pd.DataFrame) -> float:
         return clips.seconds.sum() * FRAMES_PER_SECOND / self.stride * self.width * 2
 
-    def compute(self, clips: pd.DataFrame) -> Iterator[tuple[int, Views]]:
+    def compute(self, clips: pd.DataFrame) -> Iterator[tuple[int, Arrays]]:
         recordings = Recordings()
-        for position, clip in enumerate(clips.itertuples()):
-            yield position, {self.view: stored(averaged(self.frames(waveform(recordings, clip)), self.stride))}
+        for position, recording in enumerate(clips.recording):
+            frames = self.frames(waveform(recordings, recording))
+            yield position, {self.shelf_name: stored(averaged(frames, self.stride))}
 
 
 class LogMel(Spectral):
+    VERSION = 1
     standardised = False  # Whisper's front end scales its own output
 
     def frames(self, samples: torch.Tensor) -> torch.Tensor:
@@ -76,6 +79,8 @@ class LogMel(Spectral):
 
 
 class FilterBank(Spectral):
+    VERSION = 1
+
     def frames(self, samples: torch.Tensor) -> torch.Tensor:
         from torchaudio.compliance.kaldi import fbank
 
@@ -83,6 +88,8 @@ class FilterBank(Spectral):
 
 
 class Mfcc(Spectral):
+    VERSION = 1
+
     @property
     def width(self) -> int:
         return CEPSTRA
@@ -96,6 +103,7 @@ class Mfcc(Spectral):
 class Channel(Spectral):
     """One position: each band's floor, median and ceiling. It shows microphone, room and voice, and no words."""
 
+    VERSION = 1
     QUANTILES = (0.05, 0.5, 0.95)
 
     @property

@@ -2,23 +2,26 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, PositiveInt
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from speechtox.features.base import Input
 from speechtox.runtime.files import read_json_gz, write_json_gz
+from speechtox.runtime.identity import Component
 
 MAX_NGRAMS = 300_000  # of each kind
+Sizes = Annotated[list[PositiveInt], Field(min_length=2, max_length=2)]
 
 
-class Vectors(ABC):
-    """Rows have unit length, so that different kinds of vector can be weighed against each other."""
+class Vectors(Component, ABC):
+    """A view of a clip. Rows have unit length, so that different views can be weighed against each other."""
 
-    def prepare(self, clips: pd.DataFrame) -> None:  # noqa: B027
+    def prepare(self, clips: pd.DataFrame) -> None:
         """Do the costly work that depends on no training split."""
 
     def frozen_parameters(self) -> int:
@@ -41,7 +44,13 @@ class Vectors(ABC):
 class Ngrams(Vectors):
     """TF-IDF of the normalised sentence. Each range is the least and greatest n; None leaves that kind out."""
 
-    def __init__(self, characters: list[int] | None = None, words: list[int] | None = None) -> None:
+    VERSION = 1
+
+    def __init__(self, characters: Sizes | None = None, words: Sizes | None = None) -> None:
+        if not (characters or words):
+            raise ValueError("give `characters`, `words` or both, each as [least, greatest].")
+        if any(sizes and sizes[0] > sizes[1] for sizes in (characters, words)):
+            raise ValueError("write each range as [least, greatest].")
         # Words are split at spaces: scikit-learn's default pattern breaks Telugu words at their vowel signs.
         kinds = [(characters, {"analyzer": "char_wb"}), (words, {"token_pattern": r"\S+"})]
         self.vectorizers = [
@@ -79,7 +88,14 @@ class Pooled(Vectors):
         statistics: For `layers`: keep this many of mean, maximum and deviation.
     """
 
-    def __init__(self, source: Input, bands: int | None = None, statistics: int | None = None) -> None:
+    VERSION = 1
+
+    def __init__(
+        self,
+        source: Input,
+        bands: PositiveInt | None = None,
+        statistics: Annotated[int, Field(ge=1, le=3)] | None = None,
+    ) -> None:
         self.source, self.bands, self.statistics = source, bands, statistics
 
     def prepare(self, clips: pd.DataFrame) -> None:
@@ -107,6 +123,7 @@ class Pooled(Vectors):
         return rows
 
     def fit_transform(self, train: pd.DataFrame) -> np.ndarray:
+        self.source.fit(train)
         rows = self._flat(train)
         sample = rows[:: -(-len(rows) // 10_000)]
         self.mean, self.deviation = sample.mean(0), np.maximum(sample.std(0), 1e-4)

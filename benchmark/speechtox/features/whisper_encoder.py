@@ -8,11 +8,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from speechtox.data.audio.decoding import SAMPLE_RATE
+from speechtox.data.audio import SAMPLE_RATE
 from speechtox.features.backbones import WINDOW_SAMPLES, Backbone, audio_windows
 from speechtox.features.spectral import log_mel
 
-POSITION_SAMPLES = 320
+POSITIONS_PER_SECOND = 50
+POSITION_SAMPLES = SAMPLE_RATE // POSITIONS_PER_SECOND
 SINKS, SPACED = 32, 64  # positions that stand in for the padding
 REACH = 3  # positions that the spectrogram and the convolutions see to either side
 
@@ -30,6 +31,8 @@ class WhisperBackbone(Backbone):
     padding, frames of speech become these sinks. `stand_ins` therefore adds the likeliest sinks, and an even sample
     of the padding that is weighted to count for the rest. An encoder that is being fine-tuned adapts without them.
     """
+
+    VERSION = 1
 
     def __init__(self, encoder: nn.Module, stand_ins: bool = False) -> None:
         super().__init__()
@@ -68,12 +71,12 @@ class WhisperBackbone(Backbone):
     def _with_stand_ins(self, samples: torch.Tensor) -> _Window:
         real, full = len(samples) // POSITION_SAMPLES, WINDOW_SAMPLES // POSITION_SAMPLES
         if full - real <= SINKS + SPACED:
-            return self._alone(_padded(samples, WINDOW_SAMPLES))._replace(real=real)
+            return self._alone(padded(samples, WINDOW_SAMPLES))._replace(real=real)
         sinks = self._sink_order[self._sink_order >= real][:SINKS]
         spaced = real + ((torch.arange(SPACED) + 0.5) * (full - real) / SPACED).long()
         positions = torch.cat([torch.arange(real), sinks, spaced]).to(samples.device)
         # Out of the sound's reach, the padding's frames are all the same.
-        frames = self._frames(_padded(samples, (real + 2 * REACH) * POSITION_SAMPLES))
+        frames = self._frames(padded(samples, (real + 2 * REACH) * POSITION_SAMPLES))
         hidden = frames[positions.clamp(max=real + REACH)] + self.encoder.embed_positions.weight[positions]
         bias = hidden.new_zeros(len(hidden))
         bias[-SPACED:] = math.log((full - real - SINKS) / SPACED)
@@ -83,12 +86,12 @@ class WhisperBackbone(Backbone):
     def _sink_order(self) -> torch.Tensor:
         """Positions, by how large their activations grow after a second of noise. Other sounds give much the same."""
         noise = torch.randn(SAMPLE_RATE, generator=torch.Generator().manual_seed(0)) * 0.05
-        window = self._alone(_padded(noise, WINDOW_SAMPLES).to(self.encoder.conv1.weight.device))
+        window = self._alone(padded(noise, WINDOW_SAMPLES).to(self.encoder.conv1.weight.device))
         states = self._through_layers([window], every_layer=True)[0][:-1]  # the last is normalised
         return states.float().norm(dim=2).amax(0).cpu().argsort(descending=True, stable=True)
 
 
-def _padded(samples: torch.Tensor, length: int) -> torch.Tensor:
+def padded(samples: torch.Tensor, length: int) -> torch.Tensor:
     return functional.pad(samples, (0, length - len(samples)))
 
 

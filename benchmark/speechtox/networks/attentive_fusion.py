@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import torch
+from pydantic import Field, PositiveInt
 from torch import nn
 
 from speechtox.batch import Batch, Padded, Shapes
-from speechtox.errors import unknown
-from speechtox.networks.layers import Convolution, Lstm, mapped, with_positions
+from speechtox.networks.layers import Convolution, Dropout, Lstm, mapped, with_positions
 
 EPSILON = 1e-7
-FUSIONS = ("attentive", "released", "concat", "pipeline1", "pipeline2")
 
 
 class SpeechSampling(nn.Module):
@@ -81,22 +80,23 @@ class FusionLayer(nn.Module):
 class AttentiveFusion(nn.Module):
     """The defaults are the published sizes. `fusion` also selects the paper's three ablations."""
 
+    VERSION = 1
+    PARTS = (Convolution, Lstm)
+
     def __init__(
         self,
         shapes: Shapes,
         fusion: Literal["attentive", "released", "concat", "pipeline1", "pipeline2"] = "attentive",
-        width: int = 512,
-        filters: Sequence[int] = (4096, 1024),
-        layers: int = 4,
-        heads: int = 4,
-        feedforward: int = 2048,
-        dropout: float = 0.3,
-        attention_dropout: float = 0.3,
-        max_tokens: int = 256,
+        width: Annotated[int, Field(gt=0, multiple_of=2)] = 512,
+        filters: Annotated[Sequence[PositiveInt], Field(min_length=2, max_length=2)] = (4096, 1024),
+        layers: PositiveInt = 4,
+        heads: PositiveInt = 4,
+        feedforward: PositiveInt = 2048,
+        dropout: Dropout = 0.3,
+        attention_dropout: Dropout = 0.3,
+        max_tokens: PositiveInt = 256,
     ) -> None:
         super().__init__()
-        if fusion not in FUSIONS:
-            raise unknown("fusion", fusion, FUSIONS)
         sizes = {"d_model": width, "nhead": heads, "dim_feedforward": feedforward, "dropout": dropout}
 
         def pipeline(text_is_decoded: bool) -> Pipeline:

@@ -3,12 +3,13 @@
 from typing import Any
 
 import torch
+from pydantic import PositiveInt
 from torch import nn
 
 from speechtox.batch import Batch, Padded, Shapes
 from speechtox.features import pretrained
 from speechtox.networks.cross_modal import CrossAttention
-from speechtox.networks.layers import Convolution, mapped
+from speechtox.networks.layers import Convolution, Dropout, mapped
 from speechtox.runtime.hub import resolve
 
 
@@ -21,17 +22,20 @@ class AudioPrefix(nn.Module):
         depth: Use this many of BERT's layers.
     """
 
+    VERSION = 1
+    PARTS = (Convolution, CrossAttention)
+
     def __init__(
         self,
         shapes: Shapes,
-        kernel: int = 50,
-        stride: int = 23,
-        heads: int = 16,
-        dropout: float = 0.1,
-        max_tokens: int = 61,
-        width: int | None = None,
-        table_rows: int | None = None,
-        depth: int | None = None,
+        kernel: PositiveInt = 50,
+        stride: PositiveInt = 23,
+        heads: PositiveInt = 16,
+        dropout: Dropout = 0.1,
+        max_tokens: PositiveInt = 61,
+        width: PositiveInt | None = None,
+        table_rows: PositiveInt | None = None,
+        depth: PositiveInt | None = None,
         fine_tune: bool = True,
     ) -> None:
         super().__init__()

@@ -1,14 +1,17 @@
 """The cross-modal attention of Hossain et al. 2025, Eqs. 1-7, in both directions."""
 
 import torch
+from pydantic import PositiveInt
 from torch import nn
 
 from speechtox.batch import Batch, Padded, Shapes
-from speechtox.networks.layers import mapped
+from speechtox.networks.layers import Dropout, mapped
 
 
 class CrossAttention(nn.Module):
     """Eqs. 1-6: queries from one modality, keys and values from the other, heads concatenated."""
+
+    VERSION = 1
 
     def __init__(self, query_width: int, context_width: int, width: int, heads: int, dropout: float = 0.0) -> None:
         super().__init__()
@@ -29,8 +32,16 @@ class CrossAttention(nn.Module):
 class CrossModal(nn.Module):
     """`narrow_to` first projects both encoders' frames to that width, for the `quick` profile."""
 
+    VERSION = 1
+    PARTS = (CrossAttention,)
+
     def __init__(
-        self, shapes: Shapes, width: int = 768, heads: int = 8, dropout: float = 0.1, narrow_to: int | None = None
+        self,
+        shapes: Shapes,
+        width: PositiveInt = 768,
+        heads: PositiveInt = 8,
+        dropout: Dropout = 0.1,
+        narrow_to: PositiveInt | None = None,
     ) -> None:
         super().__init__()
         self.narrow_audio = nn.Linear(shapes.audio, narrow_to) if narrow_to else nn.Identity()

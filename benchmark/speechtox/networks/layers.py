@@ -1,15 +1,21 @@
 """Layers that keep padding from reaching real positions."""
 
 import math
+from typing import Annotated
 
 import torch
+from pydantic import Field
 from torch import nn
 
 from speechtox.batch import Padded
 
+Dropout = Annotated[float, Field(ge=0, lt=1)]
+
 
 class Convolution(nn.Conv1d):
     """Over time. A clip gets the outputs that it would get alone."""
+
+    VERSION = 1
 
     def over(self, frames: Padded) -> Padded:
         (kernel,), (stride,), padding = self.kernel_size, self.stride, int(self.padding[0])
@@ -21,6 +27,8 @@ class Convolution(nn.Conv1d):
 
 class Lstm(nn.LSTM):
     """One layer, forward in time, so trailing padding is harmless. Initialised with a forget bias of 1, as in Keras."""
+
+    VERSION = 1
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__(inputs, width, batch_first=True)

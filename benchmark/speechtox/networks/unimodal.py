@@ -3,17 +3,19 @@
 from typing import Literal
 
 import torch
+from pydantic import PositiveInt
 from torch import nn
 
 from speechtox.batch import Batch, Padded, Shapes
-from speechtox.errors import unknown
-from speechtox.networks.layers import Convolution, Lstm, mapped, reversed_in_time
+from speechtox.networks.layers import Convolution, Dropout, Lstm, mapped, reversed_in_time
 
 
 class MeanPool(nn.Module):
     """A linear layer on the mean over positions of each modality that the recipe has."""
 
-    def __init__(self, shapes: Shapes, dropout: float = 0.1) -> None:
+    VERSION = 1
+
+    def __init__(self, shapes: Shapes, dropout: Dropout = 0.1) -> None:
         super().__init__()
         self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(shapes.audio + shapes.text, shapes.classes))
 
@@ -24,17 +26,18 @@ class MeanPool(nn.Module):
 class Recurrent(nn.Module):
     """Audio frames or embedded tokens, through an optional convolution and LSTM, pooled by the maximum over time."""
 
+    VERSION = 1
+    PARTS = (Convolution, Lstm)
+
     def __init__(
         self,
         shapes: Shapes,
-        width: int = 128,
-        kernel: int | None = 5,
+        width: PositiveInt = 128,
+        kernel: PositiveInt | None = 5,
         lstm: Literal["forward", "both"] | None = None,
-        dropout: float = 0.3,
+        dropout: Dropout = 0.3,
     ) -> None:
         super().__init__()
-        if lstm not in (None, "forward", "both"):
-            raise unknown("lstm direction", lstm, ("forward", "both"))
         self.embedding = nn.Embedding(shapes.text, width) if shapes.text else None
         if self.embedding:
             nn.init.uniform_(self.embedding.weight, -0.05, 0.05)  # Keras's default; rare tokens stay near zero

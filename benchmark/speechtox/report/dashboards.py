@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from speechtox.errors import InputError
-from speechtox.results.comparison import PUBLISHED, Comparison
-from speechtox.results.records import OK, Record, Results
+from speechtox.results.comparison import Comparison
+from speechtox.results.figures import PUBLISHED
+from speechtox.results.folder import Results
+from speechtox.results.records import OK, Record, TaskRecord
 from speechtox.runtime.console import say
-from speechtox.runtime.files import digest, write_atomic
+from speechtox.runtime.files import digest, without_folders, write_atomic
 
 TIMEOUT_SECONDS = 30
 # By default wandb also sends the console, the command line, the code, the git state and the host's name.
@@ -66,7 +70,7 @@ class _Logger:
         self.where = f"wandb runs are offline. To upload them: wandb sync {results.folder}/wandb/offline-run-*"
 
     @contextmanager
-    def _run(self, task: dict[str, Any], **options: Any) -> Iterator[Any]:
+    def _run(self, task: TaskRecord, **options: Any) -> Iterator[Any]:
         import wandb
 
         timeouts = {
@@ -79,7 +83,7 @@ class _Logger:
         # `create_new` leaves alone a run of the user's own; leaving the block finishes ours, or the next would join it.
         with wandb.init(
             project=project(),
-            group=task["name"],
+            group=task.name,
             dir=self.results.folder,
             mode=mode,
             reinit="create_new",
@@ -90,55 +94,55 @@ class _Logger:
             if self.online:
                 self.where = f"wandb: {run.project_url}"
 
-    def log_record(self, task: dict[str, Any], record: Record) -> None:
-        import wandb
-
-        config = {key: getattr(record, key) for key in ("system", "profile", "audio", "seed", "data", "code_version")}
-        config |= {"task": task["name"], "recipe": record.recipe, "revisions": record.revisions, **record.provenance}
+    def log_record(self, task: TaskRecord, record: Record) -> None:
+        fields = {"system", "profile", "audio", "seed", "data", "identity", "code_version", "recipe", "revisions"}
+        config = record.model_dump(include=fields) | record.provenance.model_dump() | {"task": task.name}
+        config = without_folders(config)  # a record of format 1 may hold paths
         comparison = Comparison(task, [record])
-        with self._run(task, name=record.name, job_type=record.system[:64], config=config) as run:
-            run.define_metric("curves/*", step_metric="epoch")
-            for epoch in range(max((len(fit["history"]) for fit in record.fits), default=0)):
-                reached = {fit["name"]: fit["history"][epoch] for fit in record.fits if epoch < len(fit["history"])}
-                curves = {
-                    f"curves/{fit}/{k}": v
-                    for fit, values in reached.items()
-                    for k, v in values.items()
-                    if k not in ("epoch", "steps")
-                }
-                run.log({"epoch": epoch + 1, **curves})
-            for view in comparison.views:
-                if len(comparison.entries[0].predicted(view).rows):
-                    counts = comparison.confusion(comparison.entries[0], view)
-                    cells = [
-                        [a, b, int(counts[i, j])]
-                        for i, a in enumerate(task["classes"])
-                        for j, b in enumerate(task["classes"])
-                    ]
-                    columns = ["Actual", "Predicted", "nPredictions"]  # as wandb.plot.confusion_matrix names them
-                    chart = wandb.plot_table(
-                        "wandb/confusion_matrix/v1",
-                        wandb.Table(columns, cells),
-                        {name: name for name in columns},
-                        {"title": view.name},
-                    )
-                    run.log({f"confusion/{view.name}": chart})
-            table = comparison.table[(comparison.table.status == OK) & (comparison.table.profile != PUBLISHED)]
-            summary = {f"cost/{name}": value for name, value in record.cost.items()}
-            for row in table.itertuples():
-                name = f"{row.evaluation}/{row.metric}"
-                summary |= {name: row.value, f"{name}_low": row.low, f"{name}_high": row.high}
+        with self._run(task, name=record.name, job_type=config["system"][:64], config=config) as run:
+            _log_curves(run, record)
+            _log_confusions(run, comparison)
+            costs = record.cost.model_dump() if record.cost else {}
+            summary = {f"cost/{name}": value for name, value in costs.items()}
+            for figure in comparison.figures:
+                if figure.exists and figure.profile != PUBLISHED:
+                    name = f"{figure.evaluation}/{figure.metric}"
+                    summary |= {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
             run.summary.update(summary)
 
-    def log_summary(self, task: dict[str, Any], upload_clips: bool) -> None:
+    def log_summary(self, task: TaskRecord, upload_clips: bool) -> None:
         import wandb
 
-        with self._run(
-            task, name=f"{task['name']}-comparison", job_type="comparison", config={"task": task["name"]}
-        ) as run:
+        with self._run(task, name=f"{task.name}-comparison", job_type="comparison", config={"task": task.name}) as run:
             run.log({"comparison": wandb.Table(dataframe=self.results.read_table().astype({"n": float}))})
             if upload_clips:
                 run.log({"report": wandb.Html((self.results.folder / "report.html").read_text(encoding="utf-8"))})
+
+
+def _log_curves(run: Any, record: Record) -> None:
+    run.define_metric("curves/*", step_metric="epoch")
+    by_epoch: dict[int, dict[str, Any]] = {}
+    for fit in record.fits:
+        for epoch, values in enumerate(fit.history, 1):
+            curves = {f"curves/{fit.name}/{name}": values[name] for name in values.keys() - {"epoch", "steps"}}
+            by_epoch.setdefault(epoch, {}).update(curves)
+    for epoch, curves in by_epoch.items():
+        run.log({"epoch": epoch, **curves})
+
+
+def _log_confusions(run: Any, comparison: Comparison) -> None:
+    import wandb
+
+    (entry,), classes = comparison.entries, comparison.classes
+    columns = ["Actual", "Predicted", "nPredictions"]  # as wandb.plot.confusion_matrix names them
+    for subset in comparison.subsets:
+        if not entry.predicted(subset):
+            continue
+        counts = comparison.confusion(entry, subset)
+        cells = [[classes[true], classes[said], int(count)] for (true, said), count in np.ndenumerate(counts)]
+        table, fields = wandb.Table(columns, cells), {name: name for name in columns}
+        chart = wandb.plot_table("wandb/confusion_matrix/v1", table, fields, {"title": subset.name})
+        run.log({f"confusion/{subset.name}": chart})
 
 
 def create_workspace(results: Results, entity: str | None = None) -> str:
@@ -152,8 +156,8 @@ def create_workspace(results: Results, entity: str | None = None) -> str:
     import wandb_workspaces.workspaces as workspaces
 
     task = results.task()
-    scores = [f"{name}/{evaluation['metric']}" for name, evaluation in task["evaluations"].items()]
-    fits = dict.fromkeys(fit["name"] for record in results.records() for fit in record.fits if fit["history"])
+    scores = [f"{name}/{evaluation.metric}" for name, evaluation in task.evaluations.items()]
+    fits = dict.fromkeys(fit.name for record in results.records() for fit in record.fits if fit.history)
     panels = {
         "Scores": [reports.BarPlot(title=score, metrics=[score]) for score in scores],
         "Quality against cost": [
@@ -167,10 +171,10 @@ def create_workspace(results: Results, entity: str | None = None) -> str:
         workspace = workspaces.Workspace(
             entity=entity or wandb.Api().default_entity,
             project=project(),
-            name=f"speechtox: {task['name']}",
+            name=f"speechtox: {task.name}",
             sections=[workspaces.Section(name=name, panels=each, is_open=True) for name, each in panels.items()],
             runset_settings=workspaces.RunsetSettings(
-                filters=[workspaces.Config("task") == task["name"]],
+                filters=[workspaces.Config("task") == task.name],
                 groupby=[workspaces.Config(key) for key in ("system", "profile", "audio")],
             ),
         )

@@ -1,69 +1,88 @@
 """Writing everything that is derived from a task's records."""
 
-import json
-from dataclasses import asdict
+from pathlib import Path
 
 import xxhash
+from pydantic import BaseModel, ValidationError
 
-from speechtox.data.tables import spreadsheet_safe_csv
+from speechtox.data.tables.writing import spreadsheet_safe_csv
 from speechtox.report import render
-from speechtox.report import sections as layout
+from speechtox.report.headline import Headline
 from speechtox.report.sections import Section
+from speechtox.report.supporting import supporting
 from speechtox.results.comparison import Comparison
-from speechtox.results.records import Results
-from speechtox.runtime.files import digest, write_atomic
-from speechtox.runtime.version import source_digest
+from speechtox.results.details import Details
+from speechtox.results.figures import as_frame
+from speechtox.results.folder import TABLES, Results
+from speechtox.results.records import Record, TaskRecord
+from speechtox.runtime.files import digest, source_digest, write_atomic
 
-OUTPUTS = ("table.csv", "details.csv", "cost.csv", "table.md", "table.tex", "report.html", "report-public.html")
+OUTPUTS = (*TABLES, "table.md", "table.tex", "report.html", "report-public.html")
 STAMP = "outputs.json"
 
 
-def write_outputs(results: Results, reuse: bool = False) -> None:
-    """With `reuse`, outputs that were made from these same records by this same code are left as they are."""
-    from speechtox.report.page import write_reports
+class Stamp(BaseModel):
+    """What lets a repeated bench skip the bootstrap."""
+
+    made_from: str
+    outputs: str  # a digest of the files, so that one which was edited or damaged is written again
+    headline: list[Section]
+
+
+def write_outputs(
+    results: Results, task: TaskRecord, records: list[Record], outdated: dict[str, str], reuse: bool
+) -> None:
+    """With `reuse`, outputs made from these same records by this same code are left alone."""
+    from speechtox.report.page import write_pages
 
     folder = results.folder
-    with results.lock("outputs"):
-        records = [xxhash.xxh3_64_hexdigest(path.read_bytes()) for path in sorted(results.records_folder.glob("*.gz"))]
-        stamp = digest(records, source_digest("results/*.*"))
-        if (
-            reuse
-            and all((folder / name).exists() for name in (STAMP, *OUTPUTS))
-            and _stamped(results)["stamp"] == stamp
-        ):
-            return
-        (folder / STAMP).unlink(missing_ok=True)
-        comparison = Comparison(results.task(), results.records())
-        headline, supporting = layout.headline(comparison), layout.supporting(comparison)
-        write_atomic(folder / "table.csv", spreadsheet_safe_csv(comparison.table))
-        write_atomic(folder / "details.csv", spreadsheet_safe_csv(comparison.details))
-        write_atomic(folder / "cost.csv", spreadsheet_safe_csv(comparison.cost))
-        write_atomic(folder / "table.md", render.markdown(headline + supporting))
-        write_atomic(folder / "table.tex", render.latex(headline[0]))
-        _write_submissions(results, comparison)
-        write_reports(results, comparison, headline, supporting)
-        write_atomic(folder / STAMP, json.dumps({"stamp": stamp, "headline": [asdict(part) for part in headline]}))
+    code = source_digest("results/*.py", "report/*.py", "report/*.j2")
+    made_from = digest(_contents(sorted(results.records_folder.glob("*.gz"))), outdated, code)
+    outputs = [folder / name for name in OUTPUTS]
+    stamp = _stamp(folder) if reuse else None
+    if stamp and (stamp.made_from, stamp.outputs) == (made_from, _contents(outputs)):
+        return
+    comparison = Comparison(task, records, outdated)
+    details = Details(comparison)
+    headline, others = Headline(comparison, details).sections(), supporting(comparison, details)
+    write_atomic(folder / "table.csv", spreadsheet_safe_csv(as_frame(comparison.figures)))
+    write_atomic(folder / "details.csv", spreadsheet_safe_csv(as_frame(details.figures)))
+    write_atomic(folder / "cost.csv", spreadsheet_safe_csv(comparison.cost))
+    write_atomic(folder / "table.md", render.markdown(headline + others))
+    write_atomic(folder / "table.tex", render.latex(headline[0]))
+    _write_submissions(folder / "submissions", comparison)
+    write_pages(results, comparison, headline, others)
+    write_atomic(
+        folder / STAMP, Stamp(made_from=made_from, outputs=_contents(outputs), headline=headline).model_dump_json()
+    )
 
 
-def _stamped(results: Results) -> dict:
-    return json.loads((results.folder / STAMP).read_bytes())
+def stored_headline(folder: Path) -> list[Section]:
+    stamp = _stamp(folder)
+    return stamp.headline if stamp else []
 
 
-def show_headline(results: Results) -> None:
-    with results.lock("outputs"):
-        sections = [Section(**fields) for fields in _stamped(results)["headline"]]
-    render.show(sections)
-    print(f"\nTables and report.html are in {results.folder}")
+def _contents(files: list[Path]) -> str:
+    return digest([xxhash.xxh3_64_hexdigest(file.read_bytes()) for file in files if file.exists()])
 
 
-def _write_submissions(results: Results, comparison: Comparison) -> None:
+def _stamp(folder: Path) -> Stamp | None:
+    try:
+        return Stamp.model_validate_json((folder / STAMP).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return None
+
+
+def _write_submissions(folder: Path, comparison: Comparison) -> None:
     """The first seed's test predictions, in the shared task's format."""
-    wanted, folder = comparison.task["submission_ids"], results.folder / "submissions"
+    wanted = comparison.task.submission_ids
+    if not wanted:
+        return
     for stale in folder.glob("*.seed*.tsv"):
         stale.unlink()
-    for entry in comparison.entries if wanted else ():
+    for entry in comparison.entries:
         for fit in entry.record.protocols.get("official", []):
-            if fit["ids"] == wanted:
-                labels = (comparison.classes[row.index(max(row))] for row in fit["probabilities"])
+            if fit.ids == wanted:
+                labels = (comparison.classes[row.index(max(row))] for row in fit.probabilities)
                 lines = ["File_Name\tClass Label Short", *map("\t".join, zip(wanted, labels, strict=True))]
                 write_atomic(folder / f"{entry.record.name}.tsv", "\n".join(lines) + "\n")

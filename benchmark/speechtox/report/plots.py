@@ -7,9 +7,10 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from speechtox.report.sections import ranked
-from speechtox.results.comparison import PUBLISHED, Comparison, Entry
-from speechtox.results.records import OK
+from speechtox.report.sections import system_name
+from speechtox.results.comparison import Comparison
+from speechtox.results.entries import Entry
+from speechtox.results.figures import PUBLISHED
 
 OURS, CONTROL, PAPER, SECOND = "#1f5fa8", "#8a8f98", "#c8501e", "#e0a020"
 STYLE: Any = {
@@ -45,21 +46,15 @@ def _saved(figure: Figure, kind: str) -> bytes:
 
 
 def _name(entry: Entry) -> str:
-    system, profile, audio = entry.key
-    return system + " (paper)" * (profile == "paper") + " (synthetic)" * (audio == "synthetic")
-
-
-def _scores(comparison: Comparison, evaluation: str) -> dict[Entry, Any]:
-    table = comparison.table
-    rows = table[(table.evaluation == evaluation) & (table.metric == "macro_f1") & (table.status == OK)]
-    by_key = {tuple(row[:3]): row for row in rows.itertuples(index=False)}
-    return {entry: by_key[entry.key] for entry in ranked(comparison) if entry.key in by_key}
+    remarks = [word for word in (entry.key.profile, entry.key.audio) if word in ("paper", "synthetic")]
+    return " ".join([system_name(entry), *(f"({word})" for word in remarks)])
 
 
 def _panels(names: list[str], count: int) -> tuple[Figure, list[Any]]:
     """Side-by-side panels with a line per name. Margins are set by hand: automatic layout draws everything twice."""
     left, height = 0.3 + 0.068 * max(map(len, names)), 1.0 + 0.22 * len(names)  # inches
-    figure = Figure((width := left + 7.5, height))
+    width = left + 7.5
+    figure = Figure((width, height))
     margins = {"left": left / width, "right": 0.98, "bottom": 0.45 / height, "top": 1 - 0.5 / height, "wspace": 0.1}
     panels = list(figure.subplots(1, count, squeeze=False, gridspec_kw=margins)[0])
     for axes in panels:
@@ -71,36 +66,38 @@ def _panels(names: list[str], count: int) -> tuple[Figure, list[Any]]:
 
 
 def _intervals(comparison: Comparison) -> Figure | None:
-    published = [row for row in comparison.task["published"] if row["evaluation"] != "dev"]
-    wanted = {comparison.primary.name, "test-unseen", *(row["evaluation"] for row in published)}
-    columns = {
-        view.name: scores
-        for view in comparison.views
-        if view.name in wanted and (scores := _scores(comparison, view.name))
-    }
-    entries = [entry for entry in ranked(comparison) if any(entry in scores for scores in columns.values())]
+    published = [row for row in comparison.task.published if row.evaluation != "dev"]
+    wanted = {comparison.primary.name, "test-unseen", *(row.evaluation for row in published)}
+    columns = {each.name: comparison.scores(each.name, "macro_f1") for each in comparison.whole if each.name in wanted}
+    columns = {name: scores for name, scores in columns.items() if scores}
+    entries = [entry for entry in comparison.ranked if any(entry in scores for scores in columns.values())]
     if not entries:
         return None
     figure, panels = _panels([_name(entry) for entry in entries], len(columns))
+    legend = None
     for axes, (evaluation, scores) in zip(panels, columns.items(), strict=True):
-        lines, colours = [entries.index(e) for e in scores], [CONTROL if e.record.control else OURS for e in scores]
-        axes.hlines(lines, [row.low for row in scores.values()], [row.high for row in scores.values()], colours)
-        axes.scatter([row.value for row in scores.values()], lines, 16, colours)
-        papers = {row["system"]: row["macro_f1"] for row in published if row["evaluation"] == evaluation}
-        points = [(papers[e.key[0]], line) for line, e in enumerate(entries) if e.key[0] in papers]
-        axes.scatter([x for x, _ in points], [y for _, y in points], 22, PAPER, marker="D", label=PUBLISHED)
+        lines = [entries.index(entry) for entry in scores]
+        colours = [CONTROL if entry.record.control else OURS for entry in scores]
+        axes.hlines(lines, [each.low for each in scores.values()], [each.high for each in scores.values()], colours)
+        axes.scatter([each.value for each in scores.values()], lines, 16, colours)
+        papers = {row.system: row.macro_f1 for row in published if row.evaluation == evaluation}
+        points = {line: papers[entry.key.system] for line, entry in enumerate(entries) if entry.key.system in papers}
+        axes.scatter(list(points.values()), list(points), 22, PAPER, marker="D", label=PUBLISHED)
         if papers:
             axes.axvline(max(papers.values()), color=PAPER, linestyle=":", label="best published")
-            handles = axes.get_legend_handles_labels()
-        axes.set_title(evaluation + " (model-inferred key)" * (evaluation == "test-corrected"), fontsize=9)
-    if any(row["evaluation"] in columns for row in published):
-        figure.legend(*handles, loc="upper right", ncols=2, frameon=False)
+            legend = axes.get_legend_handles_labels()
+        axes.set_title(
+            f"{evaluation} (model-inferred key)" if evaluation == "test-corrected" else evaluation, fontsize=9
+        )
+    if legend:
+        figure.legend(*legend, loc="upper right", ncols=2, frameon=False)
     return figure
 
 
 def _seen_against_unseen(comparison: Comparison) -> Figure | None:
-    seen, unseen = _scores(comparison, "test-seen"), _scores(comparison, "test-unseen")
-    if not (entries := [entry for entry in seen if entry in unseen]):
+    seen, unseen = comparison.scores("test-seen", "macro_f1"), comparison.scores("test-unseen", "macro_f1")
+    entries = [entry for entry in seen if entry in unseen]
+    if not entries:
         return None
     figure, (axes,) = _panels([_name(entry) for entry in entries], 1)
     ends = [[scores[entry].value for entry in entries] for scores in (seen, unseen)]
@@ -112,14 +109,15 @@ def _seen_against_unseen(comparison: Comparison) -> Figure | None:
 
 
 def _quality_against_cost(comparison: Comparison) -> Figure | None:
-    scores = {e: row for e, row in _scores(comparison, comparison.primary.name).items() if e.record.cost}
+    scored = comparison.scores(comparison.primary.name, "macro_f1")
+    scores = {entry: each for entry, each in scored.items() if entry.record.cost}
     if not scores:
         return None
     figure, (quality, speed) = _panels([_name(entry) for entry in scores], 2)
     colours = [CONTROL if entry.record.control else OURS for entry in scores]
     quality.barh(range(len(scores)), [row.value for row in scores.values()], 0.6, color=colours)
     quality.set_xlabel(f"macro F1 on {comparison.primary.name}")
-    rates = [entry.record.cost["clips_per_second"] for entry in scores]
+    rates = [entry.record.cost.clips_per_second for entry in scores if entry.record.cost]
     speed.barh(range(len(scores)), rates, 0.6, color=colours, log=True)
     speed.set_xlabel("clips a second, from file to label (hardware: see Cost)")
     speed.set_xlim(left=min(1, min(rates) / 2))
@@ -129,17 +127,18 @@ def _quality_against_cost(comparison: Comparison) -> Figure | None:
 
 
 def _learning_curves(comparison: Comparison) -> Figure | None:
-    curves = {_name(e): [fit["history"] for fit in e.record.fits if fit["history"]] for e in ranked(comparison)}
+    curves = {_name(entry): entry.curves for entry in comparison.ranked}
     curves = {name: histories[:MAX_CURVES] for name, histories in curves.items() if histories}
     if not curves:
         return None
     rows = -(-len(curves) // 4)
-    figure = Figure((10.5, height := 0.3 + 1.7 * rows))
+    height = 0.3 + 1.7 * rows
+    figure = Figure((10.5, height))
     margins = {"left": 0.04, "right": 0.99, "bottom": 0.3 / height, "top": 1 - 0.3 / height, "hspace": 0.5}
     grid = figure.add_gridspec(rows, 4, **margins)
     for place, (name, histories) in enumerate(curves.items()):
         axes = figure.add_subplot(grid[place], ylim=(0, 1.02), yticks=[0, 0.5, 1], xticks=[1, max(map(len, histories))])
         axes.set_title(name, fontsize=8, y=1.0)
         for history in histories:
-            axes.plot(np.arange(len(history)) + 1, [e["dev_macro_f1"] for e in history], color=OURS, alpha=0.6, lw=1)
+            axes.plot(np.arange(len(history)) + 1, history, color=OURS, alpha=0.6, lw=1)
     return figure

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from speechtox.errors import printable
 from speechtox.report.sections import Section
 
 LATEX_ESCAPES = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
@@ -19,6 +20,7 @@ LATEX_ESCAPES = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     "[": "{[}",
     "]": "{]}",
     "†": r"\dag{}",
+    "‡": r"\ddag{}",
     "±": r"$\pm$",
     "–": "--",
 }
@@ -30,36 +32,37 @@ def show(sections: list[Section]) -> None:
     if not console.is_terminal:
         console.width = UNWRAPPED_WIDTH
     for section in sections:
-        console.print(f"\n{_printable(section.title)}", style="bold", soft_wrap=True)
+        console.print(f"\n{_one_line(section.title)}", style="bold", soft_wrap=True)
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=console.width < 120)
         for heading in section.header:
-            table.add_column(Text(_printable(heading)), overflow="fold")
-        for row in section.rows:
-            table.add_row(*(Text(_printable(cell)) for cell in row))
+            table.add_column(Text(_one_line(heading)), overflow="fold")
+        for row in section.texts():
+            table.add_row(*(Text(_one_line(cell)) for cell in row))
         console.print(table)
         for note in section.notes:
-            console.print(_printable(note), style="dim", soft_wrap=True)
+            console.print(_one_line(note), style="dim", soft_wrap=True)
 
 
-def _printable(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+def _one_line(text: str) -> str:
+    return printable(re.sub(r"[\t\r\n]", " ", text))
 
 
 def markdown(sections: list[Section]) -> str:
     def escaped(text: str) -> str:
-        return re.sub(r"([\\`*|<>&]|\](?=\()|(?<!\w)_)", r"\\\1", _printable(text))
+        return re.sub(r"([\\`*|<>&]|\](?=\()|(?<!\w)_)", r"\\\1", _one_line(text))
 
     blocks = []
     for section in sections:
-        rows = [section.header, ["---"] * len(section.header), *section.rows]
+        rows = [section.header, ["---"] * len(section.header), *section.texts()]
         blocks += [f"## {escaped(section.title)}", "\n".join(f"| {' | '.join(map(escaped, row))} |" for row in rows)]
-        blocks += ["\n".join(f"- {escaped(note)}" for note in section.notes)] * bool(section.notes)
+        if section.notes:
+            blocks.append("\n".join(f"- {escaped(note)}" for note in section.notes))
     return "\n\n".join(blocks) + "\n"
 
 
 def latex(section: Section) -> str:
     def escaped(text: str) -> str:
-        return "".join(LATEX_ESCAPES.get(sign, sign) for sign in _printable(text))
+        return "".join(LATEX_ESCAPES.get(sign, sign) for sign in _one_line(text))
 
     def line(row: list[str]) -> str:
         return " & ".join(map(escaped, row)) + r" \\"
@@ -69,7 +72,7 @@ def latex(section: Section) -> str:
         r"\begin{table*}",
         r"\resizebox{\linewidth}{!}{%",
         rf"\begin{{tabular}}{{{'l' * len(section.header)}}}",
-        *(r"\toprule", line(section.header), r"\midrule", *map(line, section.rows), r"\bottomrule"),
+        *(r"\toprule", line(section.header), r"\midrule", *map(line, section.texts()), r"\bottomrule"),
         r"\end{tabular}}",
         rf"\caption{{{escaped(section.title)}. {escaped(' '.join(section.notes))}}}",
         r"\end{table*}",

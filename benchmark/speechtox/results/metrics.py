@@ -6,6 +6,7 @@ from speechtox.results.statistics import Bootstrap
 
 CALIBRATION_BINS = 10
 LOW_FALSE_POSITIVE_RATE = 0.01
+LOWER_IS_BETTER = ("false_positive_rate",)
 
 
 def confusion(targets: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
@@ -53,10 +54,18 @@ def false_positive_rate(counts: np.ndarray, harmless: int) -> np.ndarray:
 
 
 def of_evaluation(headline: str, counts: np.ndarray, harmless: int | None) -> dict[str, np.ndarray]:
-    """An evaluation of harmless clips alone has no figure but its false-positive rate."""
+    """The figures that these clips allow, from [..., classes, classes] counts."""
     if headline == "false_positive_rate":
         return {headline: false_positive_rate(counts, harmless or 0)}
-    return label_metrics(counts)
+    figures = label_metrics(counts)
+    # With one class, a system that never says anything else would get every average over the classes right.
+    true_classes = np.count_nonzero(counts.reshape(-1, *counts.shape[-2:])[0].sum(1))
+    return figures if true_classes > 1 else {"accuracy": figures["accuracy"]}
+
+
+def headline_for(wanted: str, targets: np.ndarray) -> str:
+    """The metric that leads an evaluation with these answers: see `of_evaluation`."""
+    return wanted if wanted == "false_positive_rate" or len(np.unique(targets)) > 1 else "accuracy"
 
 
 def calibration_error(probabilities: np.ndarray, targets: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:

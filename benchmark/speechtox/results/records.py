@@ -1,37 +1,88 @@
-"""A task's results folder. The records in it are the source of every table, plot and dashboard."""
+"""What is stored of a run and of its task. docs/results.md describes the format."""
 
 import re
-import zlib
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from enum import Enum
 from typing import Any
 
-import pandas as pd
-from filelock import FileLock
+from pydantic import BaseModel, Field, computed_field, model_validator
 
-from speechtox.data.audit import audit
+from speechtox.data.audit import Finding, audit
+from speechtox.data.card import Published
 from speechtox.data.task import Task
-from speechtox.errors import InputError
-from speechtox.runtime.files import digest, read_json_gz, write_json_gz
+from speechtox.runtime.files import digest, without_folders
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
 OK = "ok"
+CRASHED = "crashed: "  # how the status of a crash begins
 NO_HELD_OUT_AUDIO = "no recordings for these clips"
-TASK_FILE = "task.json.gz"
-TEXT_COLUMNS = ["system", "profile", "audio", "evaluation", "metric", "status"]
+SHUFFLED = "shuffled_"
 
 
-@dataclass
-class Record:
-    """One system's run with one seed. docs/results.md describes the format."""
+class Outcome(Enum):
+    RAN = "ran"
+    CRASHED = "crashed"
+    UNAVAILABLE = "unavailable"
 
-    format: int
+    @classmethod
+    def of(cls, status: str) -> "Outcome":
+        if status == OK:
+            return cls.RAN
+        return cls.CRASHED if status.startswith(CRASHED) else cls.UNAVAILABLE
+
+
+class Cost(BaseModel):
+    parameters: int
+    clips_per_second: float
+
+
+class FitResult(BaseModel):
+    name: str
+    train_clips: int
+    train_seconds: float
+    trained_weights: int = 0
+    settings: dict[str, Any]  # the chosen value of each setting under `tune`
+    history: list[dict[str, Any]]  # an entry per epoch
+    ids: list[str]
+    probabilities: list[list[float]]  # [clips, classes]
+    conditions: dict[str, list[int]]  # the class that it chose for each clip under each condition
+    diagnostics: dict[str, list[float]]  # [numerator, denominator]
+    cost: Cost | None = Field(None, exclude_if=lambda cost: cost is None)  # a run's first fit has it
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def shuffled(self) -> dict[str, list[int]]:
+        """The two shuffles by modality: a documented field, and in format 1 the only conditions."""
+        return {
+            name.removeprefix(SHUFFLED): each for name, each in self.conditions.items() if name.startswith(SHUFFLED)
+        }
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: Any) -> Any:
+        if isinstance(stored, dict) and "conditions" not in stored:
+            return stored | {"conditions": {SHUFFLED + name: each for name, each in stored.get("shuffled", {}).items()}}
+        return stored
+
+
+class Provenance(BaseModel):
+    versions: dict[str, str] = Field(default_factory=dict)  # the releases of Python and the main libraries
+    hardware: str = ""
+    precision: str = ""
+    processes: int = 1
+    finished: str = ""
+
+
+class Record(BaseModel):
+    """One system's run with one seed."""
+
+    format: int = RECORD_FORMAT
     system: str
     profile: str
     audio: str
     seed: int
     status: str
-    setup: str  # a digest of recipe, checkpoints, data and code: a run with the same one is not repeated
+    identity: str = ""  # of the system; format 1 has none
+    setup: str  # a digest of the identity and the data: a run with the same one is not repeated
     data: str  # the task's fingerprint
     description: str
     control: bool
@@ -39,128 +90,104 @@ class Record:
     compare_with: str | None
     recipe: dict[str, Any]
     revisions: dict[str, str]
-    code_version: str
-    provenance: dict[str, Any] = field(default_factory=dict)
-    protocols: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # a result per fit
-    not_run: dict[str, str] = field(default_factory=dict)  # protocol: why it could not run
+    versions: dict[str, int] = Field(default_factory=dict)  # the VERSION of each part
+    code_version: str  # a digest of them
+    provenance: Provenance = Field(default_factory=Provenance)
+    protocols: dict[str, list[FitResult]] = Field(default_factory=dict)
+    not_run: dict[str, str] = Field(default_factory=dict)  # protocol: why it gave no result
 
     @property
     def row(self) -> str:
         """A file name that all its seeds share."""
         system = re.sub(r"[^a-z0-9-]+", "_", self.system)[:80]
-        return f"{system}{'' if system == self.system else '_' + digest(self.system)[:8]}.{self.profile}.{self.audio}"
+        if system != self.system:
+            system += f"_{digest(self.system)[:8]}"
+        return f"{system}.{self.profile}.{self.audio}"
 
     @property
     def name(self) -> str:
         return f"{self.row}.seed{self.seed}"
 
     @property
-    def fits(self) -> list[dict[str, Any]]:
+    def outcome(self) -> Outcome:
+        return Outcome.of(self.status)
+
+    @property
+    def fits(self) -> list[FitResult]:
         return [fit for fits in self.protocols.values() for fit in fits]
 
     @property
-    def cost(self) -> dict[str, float]:
-        return next((fit["cost"] for fit in self.fits if "cost" in fit), {})
+    def cost(self) -> Cost | None:
+        return next((fit.cost for fit in self.fits if fit.cost), None)
 
 
-class Results:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.records_folder, self.superseded = folder / "records", folder / "superseded"
-
-    def lock(self, name: str) -> FileLock:
-        (self.folder / "locks").mkdir(parents=True, exist_ok=True)
-        return FileLock(self.folder / "locks" / name)
-
-    def open_task(self, task: Task) -> None:
-        """Make this data the current one. Records of other data are set aside, and return with it."""
-        with self.lock("task"):
-            if (self.records_folder / TASK_FILE).exists() and (before := self.task()["data"]) != task.fingerprint:
-                self.superseded.mkdir(exist_ok=True)
-                self.records_folder.rename(self.superseded / f"data-{before}")
-            if not self.records_folder.exists() and (earlier := self.superseded / f"data-{task.fingerprint}").exists():
-                earlier.rename(self.records_folder)
-            write_json_gz(self.records_folder / TASK_FILE, _answer_keys(task))
-            # Apart from the records, which can then be shared: transcripts and paths for the report's error browser.
-            shown = task.clips[["text", "audio", "start", "end", "recording"]].to_dict("list")
-            write_json_gz(self.folder / "clips.json.gz", {"data": task.fingerprint, "clips": shown})
-
-    def task(self) -> dict[str, Any]:
-        return _read(self.records_folder / TASK_FILE)
-
-    def clips(self) -> pd.DataFrame | None:
-        """Transcripts and paths, unless the folder was shared without them."""
-        path = self.folder / "clips.json.gz"
-        stored = read_json_gz(path) if path.exists() else {}
-        return pd.DataFrame(stored["clips"]) if stored.get("data") == self.task()["data"] else None
-
-    def records(self) -> list[Record]:
-        data = self.task()["data"]
-        records = (Record(**_read(path)) for path in sorted(self.records_folder.glob("*.seed*.json.gz")))
-        return [record for record in records if record.data == data]
-
-    def find(self, planned: Record) -> Record | None:
-        """The record of that run, if one was made with the same setup."""
-        path = self.records_folder / f"{planned.name}.json.gz"
-        record = Record(**_read(path)) if path.exists() else None
-        return record if record and record.setup == planned.setup else None
-
-    def write(self, record: Record) -> None:
-        """The row's records from another setup are set aside, so that seeds of different recipes never mix."""
-        with self.lock("task"):
-            for path in self.records_folder.glob(f"{record.row}.seed*.json.gz"):
-                if (setup := _read(path)["setup"]) != record.setup:
-                    (self.superseded / f"setup-{setup}").mkdir(parents=True, exist_ok=True)
-                    path.replace(self.superseded / f"setup-{setup}" / path.name)
-            write_json_gz(self.records_folder / f"{record.name}.json.gz", asdict(record))
-
-    def restore(self, planned: Record) -> None:
-        """Bring back the run's record if it was set aside, as when a recipe is changed and then changed back."""
-        if (path := self.superseded / f"setup-{planned.setup}" / f"{planned.name}.json.gz").exists():
-            if not self.find(planned):
-                self.write(Record(**_read(path)))
-            path.unlink()
-
-    def read_table(self) -> pd.DataFrame:
-        blank = {column: [""] for column in ("value", "low", "high", "n")}
-        types = dict.fromkeys(TEXT_COLUMNS, str) | {"n": "Int64"}
-        return pd.read_csv(self.folder / "table.csv", dtype=types, keep_default_na=False, na_values=blank)
+class EvaluationRecord(BaseModel):
+    protocol: str
+    where: dict[str, Any]
+    labels: str
+    metric: str
+    note: str
+    rows: list[int]
+    targets: list[int]
 
 
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        content = read_json_gz(path)
-    except (OSError, EOFError, ValueError, zlib.error):
-        raise InputError(
-            f"{path} is missing or damaged. Restore it, or delete it and run the benchmark again."
-        ) from None
-    if content["format"] > RECORD_FORMAT:
-        raise InputError(f"{path} has format {content['format']}, from a later speechtox. Upgrade to open it.")
-    return content
-
-
-def _answer_keys(task: Task) -> dict[str, Any]:
+class TaskRecord(BaseModel):
     """All that scoring needs, and no transcript or path."""
-    card, clips, evaluations = task.card, task.clips, {}
-    for name, evaluation in task.evaluations.items():
-        rows, targets = task.members(evaluation)
-        evaluations[name] = asdict(evaluation) | {"rows": rows.tolist(), "targets": targets.tolist()}
-    return {
-        "format": RECORD_FORMAT,
-        "data": task.fingerprint,
-        "name": card.name,
-        "title": card.title or card.name,
-        "classes": task.classes,
-        "harmless": task.harmless,
-        "ids": clips.id.tolist(),
-        "clusters": clips.cluster.tolist(),
-        "recorded": (clips.recording != "").astype(int).tolist(),
-        "breakdowns": {column: clips[column].tolist() for column in card.breakdowns if column in clips},
-        "harm_within": {column: clips[column].tolist() for column in card.harm_within if column in clips},
-        "evaluations": evaluations,
-        "submission_ids": clips.id[clips.split == "test"].tolist() if card.reader == "dravidian" else [],
-        "transcribed_by": task.transcribed_by,
-        "audit": audit(task),
-        "published": card.published,
-        "notes": card.notes,
-    }
+
+    format: int = RECORD_FORMAT
+    data: str  # the fingerprint
+    labelling: str = ""  # see `Task.labelling`; format 1 has none
+    name: str
+    title: str
+    language: str | None = None
+    classes: list[str]
+    harmless: str | None
+    ids: list[str]
+    clusters: list[int]
+    recorded: list[int]
+    breakdowns: dict[str, list[Any]]
+    harm_within: dict[str, list[Any]]
+    evaluations: dict[str, EvaluationRecord]
+    submission_ids: list[str]
+    transcribed_by: str
+    audit: list[Finding]
+    published: list[Published]
+    notes: list[str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: Any) -> Any:
+        """Its published rows were stored unchecked, with whatever other keys the card gave them."""
+        if isinstance(stored, dict) and stored.get("format") == 1:
+            rows = [{key: row[key] for key in Published.model_fields if key in row} for row in stored["published"]]
+            return stored | {"published": rows}
+        return stored
+
+    @classmethod
+    def of(cls, task: Task) -> "TaskRecord":
+        card, clips, evaluations = task.card, task.clips, {}
+        for name, evaluation in task.evaluations.items():
+            key = task.answer_key(evaluation)
+            where = {column: values[0] if len(values) == 1 else values for column, values in evaluation.where.items()}
+            fields: dict[str, Any] = evaluation.model_dump() | {"where": where}
+            evaluations[name] = EvaluationRecord(**fields, rows=key.rows.tolist(), targets=key.targets.tolist())
+        return cls(
+            data=task.fingerprint,
+            labelling=task.labelling,
+            name=card.name,
+            title=card.title or card.name,
+            language=card.language,
+            classes=task.classes,
+            harmless=task.harmless,
+            ids=clips.id.tolist(),
+            clusters=clips.cluster.tolist(),
+            recorded=(clips.recording != "").astype(int).tolist(),
+            breakdowns={column: without_folders(clips[column].tolist()) for column in card.breakdowns},
+            harm_within={column: without_folders(clips[column].tolist()) for column in card.harm_within},
+            evaluations=evaluations,
+            submission_ids=clips.id[clips.split == "test"].tolist() if task.takes_submissions else [],
+            transcribed_by=without_folders(task.transcribed_by),
+            audit=audit(task),
+            published=card.published,
+            notes=[*card.notes, *task.notes],
+        )

@@ -1,10 +1,14 @@
 """Uncertainty, from a bootstrap that resamples groups of clips. Index 0 of every array of draws is the data itself."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse, special
 
 DRAWS = 1000
 LEVEL = 0.95
+MIN_GROUPS = 5  # resamples of fewer are too alike to give an interval or a test
 
 
 class Bootstrap:
@@ -17,6 +21,10 @@ class Bootstrap:
         for draw in range(1, draws + 1):
             self.counts[:, draw] = np.bincount(random.integers(count, size=count), minlength=count)
 
+    @property
+    def groups(self) -> int:
+        return len(self.counts)
+
     def totals(self, cells: np.ndarray, size: int, values: np.ndarray | None = None) -> np.ndarray:
         """[draws, size]: in each resample, the sum of `values` (1 by default) over the clips in each cell."""
         values = np.ones(len(cells)) if values is None else values
@@ -27,11 +35,21 @@ class Bootstrap:
         return self.totals(targets * classes + predicted, classes**2).reshape(-1, classes, classes)
 
 
-def interval(draws: np.ndarray) -> tuple[float, float, float]:
+class Estimate(NamedTuple):
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+
+
+def interval(draws: np.ndarray, groups: int = MIN_GROUPS) -> Estimate:
     """The value, and the percentile interval around it."""
     resampled = draws[1:][np.isfinite(draws[1:])]
-    low, high = np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]) if len(resampled) else (np.nan, np.nan)
-    return float(draws[0]), float(np.minimum(low, draws[0])), float(np.maximum(high, draws[0]))
+    value = float(draws[0])
+    if groups < MIN_GROUPS or not len(resampled):
+        return Estimate(value)
+    low, high = np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    # Resampling inflates a figure such as the calibration error, so its percentiles can both lie above it.
+    return Estimate(value, float(np.minimum(low, value)), float(np.maximum(high, value)))
 
 
 def p_against_best(scores: np.ndarray, groups: int) -> np.ndarray:

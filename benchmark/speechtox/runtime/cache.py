@@ -7,8 +7,9 @@ import json
 import os
 import re
 import shutil
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
@@ -69,10 +70,9 @@ class Shelf:
     def put(self, key: str, array: np.ndarray) -> None:
         if self.memory is not None:
             self.memory[self.folder, key] = array
-        else:
-            write_checked(
-                self._path(key), json.dumps([array.dtype.str, array.shape]).encode() + b"\n" + array.tobytes()
-            )
+            return
+        header = json.dumps([array.dtype.str, array.shape]).encode()
+        write_checked(self._path(key), header + b"\n" + array.tobytes())
 
     def get_json(self, key: str) -> Any:
         entry = self.get(key)
@@ -86,7 +86,10 @@ class Shelf:
         return nullcontext() if self.memory is not None else FileLock(self.folder / "lock")
 
     def require_space(self, needed_bytes: float) -> None:
-        if self.memory is None and (free := shutil.disk_usage(self.folder).free) < needed_bytes + SPARE_BYTES:
+        if self.memory is not None:
+            return
+        free = shutil.disk_usage(self.folder).free
+        if free < needed_bytes + SPARE_BYTES:
             raise InputError(
                 f"The cache in {root()} needs about {(needed_bytes + SPARE_BYTES) / 1e9:.1f} GB and the disk has "
                 f"{free / 1e9:.1f} GB free. Run `speechtox cache --prune 0`, or point SPEECHTOX_CACHE at a larger disk."
@@ -112,12 +115,33 @@ def _checksum(path: Path, body: bytes | memoryview) -> bytes:
     return xxhash.xxh3_64_digest(body, seed=xxhash.xxh3_64_intdigest(place.encode()))
 
 
+def remembered(title: str, key: Any, work_out: Callable[[], Any]) -> Any:
+    """A JSON value that is quick to work out once PyTorch is loaded. Until then, an earlier answer saves loading it."""
+    shelf, loaded = Shelf(title), "torch" in sys.modules
+    earlier = shelf.get_json(digest(key))
+    if earlier is not None and not loaded:
+        return earlier
+    value = work_out()
+    if earlier is None:
+        shelf.put_json(digest(key), value)
+    return value
+
+
 def contents() -> dict[Path, int]:
     """Bytes in each shelf and each unfinished run."""
     folders = [folder for part in ("features", "unfinished") for folder in sorted(root().glob(f"{part}/*"))]
-    # Only what this module names, in case SPEECHTOX_CACHE points at a folder that holds other things too.
-    ours = [folder for folder in folders if folder.is_dir() and re.search(r"[0-9a-f]{16}$", folder.name)]
-    return {folder: sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) for folder in ours}
+    return {folder: sum(file.stat().st_size for file in _files(folder)) for folder in folders if _is_ours(folder)}
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    return (file for file in folder.rglob("*") if file.is_file())
+
+
+def _is_ours(folder: Path) -> bool:
+    """SPEECHTOX_CACHE may point at a folder that holds other things too. No other program writes our checksums."""
+    if folder.is_symlink() or not re.search(r"(^[0-9a-f]{16}|-)[0-9a-f]{16}$", folder.name):
+        return False
+    return any(read_checked(file) is not None for file in _files(folder))
 
 
 def prune(unused_days: float) -> int:

@@ -6,21 +6,35 @@ import os
 from datetime import timedelta
 from typing import Any, TypeVar
 
+from speechtox.errors import InputError
+from speechtox.runtime.hardware import device
+
 T = TypeVar("T")
+INTERACTIVE_JOBS = ("bash", "interactive")  # the names by which Lightning knows them too
 PATIENCE = timedelta(days=1)  # one process may be encoding while the others wait
 
 
 def world_size() -> int:
-    # SLURM_STEP_NUM_TASKS is set by srun only, and not in a batch script that starts a single process.
-    return int(os.environ.get("WORLD_SIZE") or os.environ.get("SLURM_STEP_NUM_TASKS") or 1)
+    if "WORLD_SIZE" in os.environ:
+        return int(os.environ["WORLD_SIZE"] or 1)
+    # A shell from `srun --pty` or salloc counts its step's tasks, but a command typed into it runs once.
+    if "SLURM_PTY_PORT" in os.environ or os.environ.get("SLURM_JOB_NAME") in INTERACTIVE_JOBS:
+        return 1
+    # Set by srun only, and not in a batch script that starts a single process.
+    return int(os.environ.get("SLURM_STEP_NUM_TASKS") or 1)
 
 
 def environment() -> Any:
     from lightning.fabric.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
 
+    class Srun(SLURMEnvironment):
+        @staticmethod
+        def _validate_srun_variables() -> None:
+            """Lightning insists on --ntasks-per-node. The step's own variables say as much after `srun -n`."""
+
     if world_size() == 1:
         return LightningEnvironment()
-    return TorchElasticEnvironment() if "WORLD_SIZE" in os.environ else SLURMEnvironment(auto_requeue=False)
+    return TorchElasticEnvironment() if "WORLD_SIZE" in os.environ else Srun(auto_requeue=False)
 
 
 def rank() -> int:
@@ -28,8 +42,13 @@ def rank() -> int:
 
 
 def nodes() -> int:
+    if world_size() == 1:
+        return 1
     per_node = int(os.environ.get("LOCAL_WORLD_SIZE") or 0)
-    return world_size() // per_node if per_node else int(os.environ.get("SLURM_STEP_NUM_NODES") or 1)
+    count = world_size() // per_node if per_node else int(os.environ.get("SLURM_STEP_NUM_NODES") or 1)
+    if world_size() % count:
+        raise InputError(f"{world_size()} tasks do not divide among {count} nodes. Give srun --ntasks-per-node.")
+    return count
 
 
 def gathered(value: T) -> list[T]:
@@ -38,8 +57,6 @@ def gathered(value: T) -> list[T]:
         return [value]
     import torch
     import torch.distributed as dist
-
-    from speechtox.runtime.hardware import device
 
     if not dist.is_initialized():
         cluster = environment()

@@ -1,74 +1,85 @@
-"""The device, and the precision that frozen encoders run in."""
+"""The device, and the precision that frozen encoders run in. PyTorch is imported only when it must be asked."""
 
-import ctypes
 import functools
 import os
 import platform
+import warnings
+from importlib.metadata import version
+from typing import TYPE_CHECKING
 
-import torch
-from torch import nn
+import psutil
 
 from speechtox.errors import unknown
+from speechtox.runtime import cache
+from speechtox.runtime.console import say
 
-PRECISIONS = {"bf16": torch.bfloat16, "fp32": torch.float32}
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
-TYPICAL_ROWS = 512  # a hint for oneDNN's weight layout; any number of rows works
+if TYPE_CHECKING:
+    import torch
+
+PRECISIONS = ("bf16", "fp32")
 
 
 @functools.cache
-def device() -> torch.device:
+def device() -> "torch.device":
+    import torch
+
     if not torch.cuda.is_available():
         return torch.device("cpu")
     local_rank = int(os.environ.get("LOCAL_RANK") or os.environ.get("SLURM_LOCALID") or 0)
-    return torch.device("cuda", local_rank % torch.cuda.device_count())
+    gpu = torch.device("cuda", local_rank % max(torch.cuda.device_count(), 1))
+    # PyTorch calls a GPU available even if this build has no kernels for it. Running one is the only sure test.
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device=gpu).add(1).item()
+    except torch.OutOfMemoryError:
+        raise
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).partition("\n")[0]
+        say(
+            f"This PyTorch cannot use the GPU ({cause}), so the CPU is used. For a P100 or V100, install its build "
+            "for CUDA 12.6: see pytorch.org/get-started/locally."
+        )
+        return torch.device("cpu")
+    return gpu
+
+
+def computes_in_bf16() -> bool:
+    import torch
+
+    if device().type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
+def chosen_precision() -> str | None:
+    chosen = os.environ.get("SPEECHTOX_PRECISION")
+    if chosen and chosen not in PRECISIONS:
+        raise unknown("SPEECHTOX_PRECISION", chosen, PRECISIONS)
+    return chosen
 
 
 def precision() -> str:
     """bf16 where the hardware computes in it, unless SPEECHTOX_PRECISION says otherwise."""
-    if chosen := os.environ.get("SPEECHTOX_PRECISION"):
-        if chosen not in PRECISIONS:
-            raise unknown("SPEECHTOX_PRECISION", chosen, PRECISIONS)
-        return chosen
-    if torch.cuda.is_available():
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
-    features = torch.cpu.get_capabilities()
-    return "bf16" if features.get("avx512_bf16") or features.get("amx_bf16") else "fp32"
+    return chosen_precision() or _native_precision()
+
+
+@functools.cache
+def _native_precision() -> str:
+    visible_gpus = os.environ.get("CUDA_VISIBLE_DEVICES")
+    machine = [platform.node(), psutil.boot_time(), visible_gpus, version("torch")]
+    return cache.remembered("precision", machine, lambda: "bf16" if computes_in_bf16() else "fp32")
+
+
+def dtype() -> "torch.dtype":
+    import torch
+
+    return torch.bfloat16 if precision() == "bf16" else torch.float32
 
 
 def description() -> str:
-    if torch.cuda.is_available():
+    import torch
+
+    if device().type == "cuda":
         return torch.cuda.get_device_name(device())
     return f"{torch.cpu.get_capabilities().get('cpu_name', 'CPU')}, {torch.get_num_threads()} threads"
-
-
-def expect_varying_shapes() -> None:
-    """Without padding, nearly every batch has a new shape."""
-    torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN's attention builds a plan for each one
-    # glibc hands each large tensor back to the system, and faulting its pages in again can take a third of a step.
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 64 * 2**20)
-        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 512 * 2**20)
-
-
-class PackedLinear(nn.Module):
-    """A frozen linear layer whose weight is laid out for oneDNN once, instead of on every call."""
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), TYPICAL_ROWS)
-        self.bias = linear.bias
-
-    def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(rows.contiguous(), self.packed, self.bias, "none", [], "")
-
-
-def for_inference(model: nn.Module) -> nn.Module:
-    expect_varying_shapes()
-    model = model.requires_grad_(False).eval().to(device(), PRECISIONS[precision()])
-    if device().type == "cpu" and torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2"):
-        for parent in list(model.modules()):
-            # WavLM's attention reads its layers' weights instead of calling them.
-            for name, child in parent.named_children():
-                if type(child) is nn.Linear and "WavLM" not in type(parent).__name__:
-                    setattr(parent, name, PackedLinear(child))
-    return model

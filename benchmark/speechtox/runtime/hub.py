@@ -23,16 +23,18 @@ class Checkpoint:
         return Path(self.name).name
 
     def unavailable(self, error: Exception) -> UnavailableError:
-        return UnavailableError(f"{self.name} cannot be loaded: {str(error).strip().splitlines()[0][:200]}")
+        first_line = str(error).strip().partition("\n")[0][:200]
+        return UnavailableError(_login_advice(self.name, error) or f"{self.name} cannot be loaded: {first_line}")
 
 
-def resolve(checkpoint: str) -> Checkpoint:
+def resolve(checkpoint: str, download: bool = True) -> Checkpoint:
+    """Raises UnavailableError if it cannot be had."""
     folder = Path(checkpoint).expanduser()
     if not folder.is_dir():
-        return _from_hub(checkpoint)
-    files = sorted(file for file in folder.iterdir() if file.is_file())
-    stats = [(file.name, (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file in files]
-    return Checkpoint(str(folder), _folder_digest(folder.resolve(), tuple(stats)), local=True)
+        return _from_hub(checkpoint, download)
+    stats = {file.name: file.stat() for file in sorted(folder.iterdir()) if file.is_file()}
+    stamps = tuple((name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats.items())
+    return Checkpoint(str(folder), _folder_digest(folder.resolve(), stamps), local=True)
 
 
 @functools.cache
@@ -44,12 +46,13 @@ def _folder_digest(folder: Path, stats: tuple[tuple[str, int, int, int], ...]) -
             with (folder / name).open("rb") as file:
                 while block := file.read(2**24):
                     content.update(block)
-        shelf.put_json(key, known := content.hexdigest())
+        known = content.hexdigest()
+        shelf.put_json(key, known)
     return known
 
 
 @functools.cache
-def _from_hub(checkpoint: str) -> Checkpoint:
+def _from_hub(checkpoint: str, download: bool) -> Checkpoint:
     """The revision that is already downloaded is kept, so results stay put and need no network."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
@@ -59,10 +62,24 @@ def _from_hub(checkpoint: str) -> Checkpoint:
     config = try_to_load_from_cache(name, "config.json", revision=revision or None)
     if not isinstance(config, str):
         try:
-            config = hf_hub_download(name, "config.json", revision=revision or None)
+            config = hf_hub_download(name, "config.json", revision=revision or None, local_files_only=not download)
         except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
-            raise UnavailableError(
-                f"{checkpoint} could not be downloaded from Hugging Face; check the name and the connection, "
+            advice = _login_advice(name, error) or (
+                f"{name} could not be downloaded from Hugging Face; check the name and the connection, "
                 "or give a local folder"
-            ) from error
+            )
+            raise UnavailableError(advice) from error
     return Checkpoint(name, Path(config).parent.name, local=False)
+
+
+def _login_advice(name: str, error: BaseException | None) -> str | None:
+    """What to do, if the hub refused us at some point in the error's chain of causes."""
+    from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
+
+    while error:
+        if isinstance(error, GatedRepoError):
+            return f"{name} is gated: accept its terms on Hugging Face, then log in with `hf auth login`"
+        if isinstance(error, RepositoryNotFoundError):
+            return f"{name} is not on Hugging Face, or is private; check the name, or log in with `hf auth login`"
+        error = error.__cause__
+    return None

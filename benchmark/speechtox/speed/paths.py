@@ -16,14 +16,18 @@ import torch
 import speechtox
 from speechtox.batch import Batch, Shapes
 from speechtox.data.audio.recordings import Recordings
+from speechtox.data.loading import load_task
 from speechtox.data.splits import fits, hold_out
-from speechtox.data.task import Task, load_task
-from speechtox.engine.tuning import new_system
+from speechtox.data.task import Task
+from speechtox.engine.description import new_system
 from speechtox.features.encoders import SpeechEncoder, TextEncoder
+from speechtox.features.inference import expect_varying_shapes
 from speechtox.networks.cross_modal import CrossModal
-from speechtox.recipe import Recipe, find_recipe, levels
-from speechtox.results.records import OK, Results
+from speechtox.recipe import Recipe, find_recipe
+from speechtox.results.folder import Results
+from speechtox.results.records import OK
 from speechtox.runtime import hardware
+from speechtox.runtime.specs import levels
 from speechtox.speed import usual
 from speechtox.systems.base import Context
 from speechtox.systems.datamodule import Batches, ByLength
@@ -48,10 +52,10 @@ class Setting:
         return load_task(*self.source(name), read_audio=read_audio)
 
 
-def _timed(work: Callable[[], object]) -> float:
+def timed(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
-    if torch.cuda.is_available():
+    if hardware.device().type == "cuda":
         torch.cuda.synchronize()
     return time.perf_counter() - started
 
@@ -69,20 +73,19 @@ def _usual_seconds_per_clip(encoder: Any, clips: pd.DataFrame) -> float:
     count, batch = (SAMPLED_RECORDINGS, 4) if isinstance(encoder, usual.Whisper) else (SAMPLED_TEXTS, 32)
     encoder, sample = encoder.eval().to(hardware.device()), _spread(clips, count)
     usual.encode(encoder, sample[:1], 1)
-    return _timed(lambda: usual.encode(encoder, sample, batch)) / len(sample)
+    return timed(lambda: usual.encode(encoder, sample, batch)) / len(sample)
 
 
 def whisper_usual(setting: Setting) -> Timing:
     clips = _recorded(setting.task("telugu", read_audio=False))
-    return _usual_seconds_per_clip(usual.Whisper(setting.whisper), clips) * len(
-        clips
-    ), f"{SAMPLED_RECORDINGS} clips, scaled up"
+    seconds = _usual_seconds_per_clip(usual.Whisper(setting.whisper), clips) * len(clips)
+    return seconds, f"{SAMPLED_RECORDINGS} clips, scaled up"
 
 
 def whisper_ours(setting: Setting) -> Timing:
     clips, encoder = _recorded(setting.task("telugu", read_audio=False)), SpeechEncoder(setting.whisper)
     encoder.frozen_parameters()  # loads the model, which neither side's time includes
-    return _timed(lambda: encoder.prepare(Recordings().attach(clips)[0])), f"all {len(clips)} clips, cold"
+    return timed(lambda: encoder.prepare(Recordings().attach(clips)[0])), f"all {len(clips)} clips, cold"
 
 
 def text_usual(setting: Setting) -> Timing:
@@ -93,7 +96,7 @@ def text_usual(setting: Setting) -> Timing:
 def text_ours(setting: Setting) -> Timing:
     clips, encoder = setting.task("detoxy", read_audio=False).clips, TextEncoder(setting.bert)
     encoder.frozen_parameters()
-    return _timed(lambda: encoder.prepare(clips)), f"all {len(clips):,} clips, cold"
+    return timed(lambda: encoder.prepare(clips)), f"all {len(clips):,} clips, cold"
 
 
 def _step_seconds(classifier: Classifier, batches: Iterable[Batch], mixed: bool, fused: bool) -> float:
@@ -109,15 +112,15 @@ def _step_seconds(classifier: Classifier, batches: Iterable[Batch], mixed: bool,
         optimiser.step()
         optimiser.zero_grad()
 
-    seconds = [_timed(functools.partial(step, batch)) for batch in batches][1:]
+    seconds = [timed(functools.partial(step, batch)) for batch in batches][1:]
     return sum(seconds) / len(seconds)
 
 
 def _training_batches(recipe: Recipe, clips: pd.DataFrame, size: int, count: int) -> tuple[Classifier, list[Batch]]:
     system = new_system(recipe)
     assert isinstance(system, Neural)
-    hardware.expect_varying_shapes()
-    classifier = system.new_classifier(clips, Context(int(clips.target.max()) + 1))
+    expect_varying_shapes()
+    classifier = system.new_classifier(clips, Context(tuple(map(str, range(clips.target.max() + 1)))))
     batches = Batches(clips, system.audio, system.text)
     drawn = itertools.islice(ByLength(batches.lengths, size, seed=0), count + 1)
     return classifier, [batches[positions].batch for positions in drawn]
@@ -125,14 +128,14 @@ def _training_batches(recipe: Recipe, clips: pd.DataFrame, size: int, count: int
 
 def _fusion_batches(setting: Setting, count: int) -> tuple[Classifier, list[Batch], int]:
     # Padded in full, a batch of 32 needs more memory than a laptop has.
-    size = 32 if torch.cuda.is_available() else 4
+    size = 32 if hardware.device().type == "cuda" else 4
     task = setting.task("detoxy", read_audio=False)
     clips = replace(task, clips=_spread(task.clips, 512).reset_index(drop=True)).with_synthetic_audio().clips
     return *_training_batches(find_recipe("attentive-fusion-spm", "paper"), clips, size, count), size
 
 
 def _steps(on_cpu: int) -> int:
-    return 12 if torch.cuda.is_available() else on_cpu
+    return 12 if hardware.device().type == "cuda" else on_cpu
 
 
 def fusion_step_usual(setting: Setting) -> Timing:
@@ -163,7 +166,7 @@ def finetune_step_ours(setting: Setting) -> Timing:
 
 
 def table_ours(setting: Setting) -> Timing:
-    return _timed(lambda: speechtox.bench(*setting.source("telugu"), out=setting.scratch)), "the default line-up, cold"
+    return timed(lambda: speechtox.bench(*setting.source("telugu"), out=setting.scratch)), "the default line-up, cold"
 
 
 def table_usual(setting: Setting) -> Timing:
@@ -183,7 +186,7 @@ def table_usual(setting: Setting) -> Timing:
             continue
         encoders = [level for level in levels(record.recipe, "class_path") if level["class_path"].endswith("Encoder")]
         per_clip = sum(encoder_seconds(level["class_path"], level["init_args"]["checkpoint"]) for level in encoders)
-        clip_epochs = sum(fit["train_clips"] * len(fit["history"]) for fit in record.fits)
+        clip_epochs = sum(fit.train_clips * len(fit.history) for fit in record.fits)
         if clip_epochs and not encoders:
             per_clip = _padded_training_seconds_per_clip(task, find_recipe(record.system, language=task.card.language))
         total += per_clip * (clip_epochs or len(task.clips))
@@ -209,7 +212,7 @@ def _flagship(setting: Setting) -> tuple[Any, pd.DataFrame]:
 def predict_one(setting: Setting) -> Timing:
     model, clips = _flagship(setting)
     nearest = clips.iloc[(clips.seconds - 10).abs().argsort()[:5]]
-    seconds = _timed(lambda: [model.predict(clip.audio, transcript=clip.text) for clip in nearest.itertuples()])
+    seconds = timed(lambda: [model.predict(clip.audio, transcript=clip.text) for clip in nearest.itertuples()])
     return seconds / len(nearest), f"mean of 5 clips of {nearest.seconds.mean():.0f} s"
 
 
@@ -217,7 +220,7 @@ def predict_bulk(setting: Setting) -> Timing:
     model, clips = _flagship(setting)
     sample = _spread(clips, BULK_CLIPS)
     sample[["audio", "text"]].to_csv(table := setting.scratch / "bulk.csv", index=False)
-    seconds = _timed(lambda: model.predict(table))
+    seconds = timed(lambda: model.predict(table))
     return seconds, f"{len(sample)} clips, {sample.seconds.sum() / seconds:.0f}x real time"
 
 
@@ -229,7 +232,8 @@ def quality(plain: bool, setting: Setting) -> Timing:
         source: dict[str, Any] = {"class_path": "speechtox.speed.usual.PaddedSpeechEncoder"}
         source["init_args"] = {"checkpoint": setting.whisper, "output": "layers"}
         recipe = {"extends": "flagship", "init_args": {"audio": {"init_args": {"source": source}}}}
-        Path(system := str(setting.scratch / "plain.yaml")).write_text(json.dumps(recipe))
+        system = str(setting.scratch / "plain.yaml")
+        Path(system).write_text(json.dumps(recipe))
     first, started = next(iter(setting.task("telugu").evaluations)), time.perf_counter()
     out = setting.scratch / f"quality-{plain}"
     table = speechtox.bench(*setting.source("telugu"), system, seeds=3, out=out, evaluations=first)

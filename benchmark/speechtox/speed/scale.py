@@ -1,6 +1,5 @@
 """A whole bench on generated clips, to show how time and memory grow with their number."""
 
-import time
 import wave
 from pathlib import Path
 
@@ -8,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 import speechtox
-from speechtox.data.audio.decoding import SAMPLE_RATE
+from speechtox.data.audio import SAMPLE_RATE
 from speechtox.errors import InputError
 from speechtox.features.tokens import Tokens
-from speechtox.speed.paths import Setting, Timing
+from speechtox.results.folder import Results
+from speechtox.results.records import OK
+from speechtox.speed.paths import Setting, Timing, timed
 
 TEXT_ENCODER, SPEECH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2", "openai/whisper-tiny"
 WORDS = 9
@@ -35,7 +36,8 @@ def write_clips(count: int, folder: Path, tokenizer: str) -> Path:
         with wave.open(str(folder / name), "wb") as file:
             file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
             file.writeframes(random.bytes(2 * int(random.uniform(*CLIP_SECONDS) * SAMPLE_RATE)))
-    pd.DataFrame(table).to_csv(path := folder / f"generated{count}.csv", index=False)
+    path = folder / f"generated{count}.csv"
+    pd.DataFrame(table).to_csv(path, index=False)
     return path
 
 
@@ -52,9 +54,9 @@ def bench_of(count: int, setting: Setting, text: str = TEXT_ENCODER, speech: str
         f"flagship:text.second=null:{small('text.sentence.source', 'audio.source')}",
     ]
     clips = write_clips(count, setting.scratch / f"clips{count}", text)
-    started = time.perf_counter()
-    table = speechtox.bench(clips, systems=systems, out=setting.scratch / "scale")
-    seconds = time.perf_counter() - started
-    if failures := set(table.status) - {"ok"}:
+    out = setting.scratch / "scale"
+    seconds = timed(lambda: speechtox.bench(clips, systems=systems, out=out))
+    failures = {record.status for record in Results(out / clips.stem).records()} - {OK}
+    if failures:
         raise InputError(f"The scale path could not be timed: {failures.pop()}.")
     return seconds, "audio and text, three systems, one layer of MiniLM and of Whisper-tiny, cold"

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from speechtox.errors import unknown
+from speechtox.errors import report_together, unknown
 from speechtox.report import render
 from speechtox.report.sections import Section
 from speechtox.runtime import hardware
@@ -95,8 +95,7 @@ def _commands(setting: Setting, after_table: bool) -> dict[str, list[str]]:
 
 
 def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
-    for name in set(only or ()) - set(PATHS):
-        raise unknown("path", name, PATHS)
+    report_together([str(unknown("path", name, PATHS)) for name in only or () if name not in PATHS])
     chosen = only or PATHS
     machine = f"{hardware.description()}, {hardware.precision()}, on {'Telugu and DeToxy' if data else 'the demo'}"
     header = ["path", "speed-up", "ours (s)", "peak GB", "ours", "usual (s)", "peak GB", "usual"]
@@ -108,7 +107,7 @@ def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
         setting = Setting(data and data.absolute(), Path(scratch))
         for name in (name for name in COMPARED if name in chosen):
             say(f"Timing {name}")
-            compared.rows.append(compare(name, setting))
+            compared.rows.append([*compare(name, setting)])
         warm: dict[str, Side] = {}  # these follow on from the table's cache
         cold: dict[str, Side] = {}
         if "predict" in chosen:

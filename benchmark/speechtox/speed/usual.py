@@ -10,9 +10,9 @@ from speechtox.batch import Batch, Padded
 from speechtox.data.audio.decoding import SAMPLE_RATE, decode
 from speechtox.features import pretrained
 from speechtox.features.backbones import Backbone, audio_windows
-from speechtox.features.encoders import SPEECH_POSITIONS_PER_SECOND, SpeechEncoder
+from speechtox.features.encoders import SpeechEncoder
+from speechtox.features.whisper_encoder import POSITIONS_PER_SECOND
 from speechtox.runtime import hardware
-from speechtox.runtime.cache import Shelf
 from speechtox.runtime.hub import resolve
 
 TEXT_TOKENS = 128
@@ -68,16 +68,13 @@ class PaddedWhisper(Backbone):
                 window.cpu().numpy(), sampling_rate=SAMPLE_RATE, return_tensors="pt"
             ).input_features
             layers = self.stock.encoder(mel.to(window.device), output_hidden_states=True).hidden_states
-            states.append(torch.cat(layers)[:, : len(window) * SPEECH_POSITIONS_PER_SECOND // SAMPLE_RATE])
+            states.append(torch.cat(layers)[:, : len(window) * POSITIONS_PER_SECOND // SAMPLE_RATE])
         return states
 
 
 class PaddedSpeechEncoder(SpeechEncoder):
     def backbone(self, dtype: torch.dtype) -> Backbone:
         return PaddedWhisper(self.checkpoint)
-
-    def shelves(self) -> dict[str, Shelf]:
-        return {view: Shelf("padded", shelf.folder.name) for view, shelf in super().shelves().items()}
 
 
 def _all_real(values: torch.Tensor) -> Padded:

@@ -1,97 +1,36 @@
-"""What happens around each epoch: early stopping, resuming exactly, and the time estimate."""
+"""What Lightning is given beside the module: checked checkpoint files, the time estimate, and clean stops."""
 
 import io
-import math
+import logging
+import signal
+import threading
 import time
-from collections.abc import Callable
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import lightning
-import numpy as np
 import psutil
 import torch
-from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import CheckpointIO
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from speechtox.runtime.cache import read_checked, write_checked
 from speechtox.runtime.console import say
 from speechtox.systems.base import Context
 
-LOSS_GAIN = 1e-3  # a smaller fall in the dev loss counts as level
-SAVING_SHARE = 0.1  # of the time at most; only epochs that are nearly as quick as a save go unsaved
 STEPS_BEFORE_ESTIMATE = 4
 MEMORY_SHARE = 0.9  # beyond it the system would soon kill the process without a word
-
-
-class KeepBest(Checkpoint):
-    """Keeps the epoch of best dev macro F1, and stops once neither that nor the dev loss has improved for a while."""
-
-    def __init__(
-        self, patience: int | None, min_steps: int, seed: int, last_epoch: Path | None, tick: Callable[[int], None]
-    ) -> None:
-        self.patience, self.seed, self.last_epoch, self.tick = patience, seed, last_epoch, tick
-        self.min_steps, self.next_save = min_steps, 0.0
-        self.history: list[dict[str, float]] = []
-        self.weights: dict[str, torch.Tensor] = {}
-
-    def _best(self) -> int:
-        scores = [(epoch["dev_macro_f1"], -epoch["dev_loss"]) for epoch in self.history]
-        return scores.index(max(scores))
-
-    def _levelled_off(self) -> bool:
-        if self.patience is None or len(self.history) <= self.patience or self.history[-1]["steps"] < self.min_steps:
-            return False
-        earlier, recent = self.history[: -self.patience], self.history[-self.patience :]
-        return max(e["dev_macro_f1"] for e in recent) <= max(e["dev_macro_f1"] for e in earlier) and (
-            min(e["dev_loss"] for e in recent) > min(e["dev_loss"] for e in earlier) - LOSS_GAIN
-        )
-
-    def on_train_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
-        trainer.should_stop = self._levelled_off()
-
-    def on_train_epoch_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
-        # Dropout then depends on the epoch alone, and not on whether the run was interrupted before it.
-        torch.manual_seed(
-            np.random.SeedSequence([self.seed, len(self.history), trainer.global_rank]).generate_state(1)[0]
-        )
-
-    def on_train_epoch_end(self, trainer: lightning.Trainer, module: Any) -> None:
-        train_loss = float(trainer.callback_metrics["train_loss"])
-        if not math.isfinite(train_loss):
-            raise FloatingPointError("the training loss is not finite; lower optimisation.learning_rate")
-        self.history.append(
-            {"epoch": len(self.history) + 1, "steps": trainer.global_step, "train_loss": train_loss, **module.scores}
-        )
-        if self._best() == len(self.history) - 1:
-            self.weights = {n: w.detach().to("cpu", copy=True) for n, w in module.named_parameters() if w.requires_grad}
-            self.weights |= {name: buffer.to("cpu", copy=True) for name, buffer in module.named_buffers()}
-        trainer.should_stop = self._levelled_off()
-        if self.last_epoch and trainer.strategy.broadcast(time.monotonic() >= self.next_save):
-            started = time.monotonic()
-            trainer.save_checkpoint(self.last_epoch, weights_only=False)
-            self.next_save = started + (time.monotonic() - started) / SAVING_SHARE
-        self.tick(1)
-
-    def on_save_checkpoint(
-        self, trainer: lightning.Trainer, module: lightning.LightningModule, checkpoint: dict[str, Any]
-    ) -> None:
-        for name, weight in module.named_parameters():
-            if not weight.requires_grad:  # a resumed run builds the same again
-                del checkpoint["state_dict"][name]
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"history": self.history, "weights": self.weights}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.history, self.weights = state["history"], state["weights"]
 
 
 class CheckedFiles(CheckpointIO):
     """Checkpoints that are written atomically, with a checksum, and loaded without running code."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        torch.save(checkpoint, buffer := io.BytesIO())
+        buffer = io.BytesIO()
+        torch.save(checkpoint, buffer)
         write_checked(Path(path), buffer.getbuffer())
 
     def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: bool | None = None) -> dict[str, Any]:
@@ -118,3 +57,34 @@ class Watch(lightning.Callback):
             say(f"  {self.context.title}: estimated {epoch:.1f} min an epoch, up to {total:.0f} min for this fit")
         if psutil.Process().memory_info().rss > self.memory_limit:
             raise MemoryError
+
+
+@contextmanager
+def quiet_lightning() -> Iterator[None]:
+    """Its notes on hardware and workers would otherwise be printed for every fold."""
+    logging.disable(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="lightning")
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+@contextmanager
+def signals_passed_on(trainer: lightning.Trainer) -> Iterator[None]:
+    """Lightning answers SIGTERM with a successful exit, or with none in a fit's last moments. It answers Ctrl-C with
+    a plain exit, and ignores Ctrl-C from then on."""
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SIGTERMException:
+        raise SystemExit(128 + signal.SIGTERM) from None
+    except SystemExit as stop:
+        if not isinstance(stop.__context__, KeyboardInterrupt):
+            raise
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, on_interrupt)
+        raise KeyboardInterrupt from None
+    if trainer.received_sigterm:
+        raise SystemExit(128 + signal.SIGTERM)

@@ -1,4 +1,4 @@
-"""A scikit-learn classifier on one kind of vector."""
+"""A scikit-learn classifier on one view."""
 
 from pathlib import Path
 from typing import Any
@@ -7,18 +7,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from speechtox.errors import InputError
 from speechtox.features.vectors import Vectors
 from speechtox.systems.base import Context, System
-
-TRUSTED_TYPES = ["sklearn.tree._tree.Tree"]  # beyond skops's own list
+from speechtox.systems.estimators import load_estimator
 
 
 class Classical(System):
+    VERSION = 1
+
     def __init__(self, estimator: Any, text: Vectors | None = None, audio: Vectors | None = None) -> None:
         vectors = text or audio
-        if not isinstance(vectors, Vectors) or (text and audio):
-            raise InputError("Classical takes either `text` or `audio`, as a class from speechtox.features.vectors.")
+        if vectors is None or (text and audio):
+            raise ValueError("give either `text` or `audio`, as a class from speechtox.features.vectors.")
+        if not hasattr(estimator, "fit"):
+            raise ValueError("`estimator` needs the class_path of a scikit-learn classifier.")
         self.estimator, self.vectors = estimator, vectors
 
     def prepare(self, clips: pd.DataFrame) -> None:
@@ -49,7 +51,5 @@ class Classical(System):
         skops.io.dump(self.estimator, folder / "estimator.skops")
 
     def load(self, folder: Path, context: Context) -> None:
-        import skops.io
-
         self.vectors.load(folder)
-        self.estimator = skops.io.load(folder / "estimator.skops", trusted=TRUSTED_TYPES)
+        self.estimator = load_estimator(folder / "estimator.skops", context.trust_code)

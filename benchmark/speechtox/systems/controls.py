@@ -12,6 +12,8 @@ from speechtox.systems.base import Context, System
 class SentenceCounts:
     """How often each training sentence has each class. It keeps digests, not the sentences."""
 
+    VERSION = 1
+
     def __init__(self, counts: dict[str, list[int]], classes: int) -> None:
         self.counts, self.classes = counts, classes
 
@@ -29,6 +31,9 @@ class SentenceCounts:
 
 class Prior(System):
     """The training clips' class shares; with `lookup`, those of the clip's sentence where it was seen."""
+
+    VERSION = 1
+    PARTS = (SentenceCounts,)
 
     def __init__(self, lookup: bool = False) -> None:
         self.lookup = lookup

@@ -17,7 +17,7 @@ POOL_BATCHES = 8  # sorted together; more means less padding and less varied bat
 
 class Labelled(NamedTuple):
     batch: Batch
-    targets: torch.Tensor
+    targets: torch.Tensor  # -1 where they are withheld
     positions: torch.Tensor  # in the split, to gather by: distributed samplers repeat batches
 
 
@@ -26,7 +26,7 @@ class Batches(Dataset[Labelled]):
 
     def __init__(self, clips: pd.DataFrame, audio: Input | None, text: Input | None) -> None:
         self.modalities = [source.features(clips) if source else None for source in (audio, text)]
-        self.targets = torch.tensor(clips.target.to_numpy())
+        self.targets = torch.tensor(clips.target.to_numpy()) if "target" in clips else torch.full((len(clips),), -1)
         # By the costlier modality, unless it is pooled to one position.
         lengths = [features.lengths for features in self.modalities if features is not None]
         self.lengths = next((each for each in lengths if np.ptp(each) > 0), lengths[0])
@@ -48,6 +48,8 @@ def _padded(features: Features | None, positions: Sequence[int]) -> Padded:
 
 class ByLength(Sampler[list[int]]):
     """With a seed, batches are drawn afresh from it and the epoch; without, they follow in order of length."""
+
+    VERSION = 1  # also of Batches
 
     def __init__(self, lengths: np.ndarray, size: int, seed: int | None = None) -> None:
         self.lengths, self.size, self.seed, self.epoch = lengths, size, seed, 0

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from safetensors.numpy import load_file, save_file
 
 from speechtox.data.splits import FOLDS, folds
+from speechtox.errors import unknown
 from speechtox.features.vectors import Vectors
 from speechtox.runtime.files import read_json_gz, write_json_gz
 from speechtox.systems import calibration, ridge
-from speechtox.systems.base import Context, System, dev_score
+from speechtox.systems.base import Context, System, log_likelihood
 from speechtox.systems.controls import SentenceCounts
 
 PREDICT_CLIPS = 4096  # at a time
@@ -30,23 +32,31 @@ class Flagship(System):
         memory: Let the training labels of the same sentence update a prediction.
     """
 
+    VERSION = 1  # also of ridge.py and calibration.py
+    PARTS = (SentenceCounts,)
+
     def __init__(
         self,
         text: dict[str, Vectors | None],
-        weights: dict[str, float] | None = None,
+        weights: dict[str, NonNegativeFloat] | None = None,
         audio: Vectors | None = None,
-        audio_share: float = 0.3,
-        penalties: Sequence[float] = (0.3, 1.0, 3.0),
+        audio_share: Annotated[float, Field(ge=0, le=1)] = 0.3,
+        penalties: Annotated[Sequence[PositiveFloat], Field(min_length=1)] = (0.3, 1.0, 3.0),
         memory: bool = True,
     ) -> None:
+        strangers = [name for name in weights or {} if name not in text]
+        if strangers:
+            raise unknown("view in `weights`:", strangers[0], text)
         self.text = {name: view for name, view in text.items() if view}
         self.weights = np.array([(weights or {}).get(name, 1.0) for name in self.text])
+        if not self.weights.any():
+            raise ValueError("`text` needs at least one view with a weight above 0.")
         self.audio, self.audio_share, self.penalties = audio, audio_share, penalties
         self.memory = memory
         self.heads: dict[str, np.ndarray] = {}  # "<head>.<view's number, scaling or memory>"
 
     @property
-    def _listens(self) -> bool:
+    def _has_joint_head(self) -> bool:
         return "joint.scaling" in self.heads
 
     def prepare(self, clips: pd.DataFrame) -> None:
@@ -79,7 +89,7 @@ class Flagship(System):
         out_of_fold = scores[np.arange(len(train)), :, fold].swapaxes(0, 1)  # [penalties, clips, classes]
         scalings = [calibration.fit_scaling(each, targets) for each in out_of_fold]
         calibrated = [calibration.scaled(*pair) for pair in zip(out_of_fold, scalings, strict=True)]
-        best = int(np.argmax([dev_score(each, targets)[1] for each in calibrated]))
+        best = int(np.argmax([log_likelihood(each, targets) for each in calibrated]))
         scaling, strength = scalings[best], calibration.fit_memory(calibrated[best], self.seen(train), targets)
         self.heads |= {
             f"{head}.{n}": part.reshape(-1, *shape)[:, best, -1].copy() for n, part in enumerate(coefficients)
@@ -87,7 +97,7 @@ class Flagship(System):
         self.heads |= {f"{head}.scaling": scaling, f"{head}.memory": np.array([strength])}
 
     def predict(self, clips: pd.DataFrame) -> np.ndarray:
-        self.prepare(clips if self._listens else clips.assign(recording=""))
+        self.prepare(clips if self._has_joint_head else clips.assign(recording=""))
         return np.concatenate(
             [self._predict(clips[at : at + PREDICT_CLIPS]) for at in range(0, len(clips), PREDICT_CLIPS)]
         )
@@ -96,7 +106,7 @@ class Flagship(System):
         text, counts = [view.transform(clips) for view in self.text.values()], self.seen(clips)
         probabilities = self._apply_head("text", text, counts)
         recorded = (clips.recording != "").to_numpy()
-        if self.audio and self._listens and recorded.any():
+        if self.audio and self._has_joint_head and recorded.any():
             audio = _spread(self.audio.transform(clips[recorded]), recorded)
             probabilities[recorded] = self._apply_head("joint", [*text, audio], counts)[recorded]
         return probabilities
@@ -109,7 +119,7 @@ class Flagship(System):
 
     def _views_in_use(self) -> dict[str, Vectors]:
         views = {f"text-{name}": view for name, view in self.text.items()}
-        return views | ({"audio": self.audio} if self.audio and self._listens else {})
+        return views | ({"audio": self.audio} if self.audio and self._has_joint_head else {})
 
     def parameters(self) -> int:
         frozen = sum(view.frozen_parameters() for view in self._views_in_use().values())

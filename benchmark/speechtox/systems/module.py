@@ -1,38 +1,35 @@
 """The one LightningModule that trains every network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import lightning
 import numpy as np
 import torch
+from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 from torch import nn
 
 from speechtox.batch import Batch
-from speechtox.errors import unknown
-from speechtox.systems.base import dev_score
+from speechtox.runtime.checked import Checked
 from speechtox.systems.datamodule import Labelled
+from speechtox.systems.split_scores import SplitScores
 
-SCHEDULES = ("constant", "linear", "capped")
 CAPPED_MODEL_WIDTH = 512  # d_model in Eq. 4 of Mandal et al.
+Beta = Annotated[float, Field(ge=0, lt=1)]
 
 
-@dataclass(frozen=True)
-class Optimisation:
+class Optimisation(Checked):
     """AdamW and its schedule. After the warm-up, `constant` stays, `linear` falls to 0 at the last epoch, and
     `capped` is the inverse square root schedule with `learning_rate` as its cap."""
 
-    learning_rate: float = 1e-3
-    weight_decay: float = 0.01
-    betas: Sequence[float] = (0.9, 0.999)
-    epsilon: float = 1e-8
-    schedule: Literal["constant", "linear", "capped"] = "constant"
-    warmup_steps: int = 0
+    model_config = ConfigDict(strict=True)
 
-    def __post_init__(self) -> None:
-        if self.schedule not in SCHEDULES:
-            raise unknown("schedule", self.schedule, SCHEDULES)
+    learning_rate: NonNegativeFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.01
+    betas: Annotated[Sequence[Beta], Field(min_length=2, max_length=2)] = (0.9, 0.999)
+    epsilon: PositiveFloat = 1e-8
+    schedule: Literal["constant", "linear", "capped"] = "constant"
+    warmup_steps: NonNegativeInt = 0
 
     def rate(self, step: int, total_steps: int) -> float:
         """The learning rate of a step, counted from 1."""
@@ -46,10 +43,12 @@ class Optimisation:
 class Classifier(lightning.LightningModule):
     """Each input's trainable stage, then the network. Logs `train_loss`, `dev_macro_f1`, `dev_loss`."""
 
+    VERSION = 1  # also of Optimisation and SplitScores
+
     def __init__(self, audio: nn.Module, text: nn.Module, network: nn.Module, optimisation: Optimisation) -> None:
         super().__init__()
         self.audio, self.text, self.network, self.optimisation = audio, text, network, optimisation
-        self._outputs: dict[int, tuple[np.ndarray, int]] = {}
+        self.dev_scores, self.test_scores = SplitScores(), SplitScores()
         self.scores: dict[str, float] = {}
 
     def forward(self, batch: Batch) -> torch.Tensor:
@@ -65,30 +64,27 @@ class Classifier(lightning.LightningModule):
 
     def predict_step(self, labelled: Labelled, _index: int = 0) -> dict[int, np.ndarray]:
         """Probabilities by position in the split."""
-        probabilities = self(labelled.batch).float().softmax(-1).cpu().numpy()
+        probabilities = self._probabilities(labelled).cpu().numpy()
         return dict(zip(labelled.positions.tolist(), probabilities, strict=True))
 
     def validation_step(self, labelled: Labelled, _index: int) -> None:
-        for (position, row), target in zip(self.predict_step(labelled).items(), labelled.targets.tolist(), strict=True):
-            self._outputs[position] = row, target
+        self.dev_scores.update(labelled.positions, self._probabilities(labelled), labelled.targets)
 
-    def test_step(self, labelled: Labelled, index: int) -> None:
-        self.validation_step(labelled, index)
+    def test_step(self, labelled: Labelled, _index: int) -> None:
+        self.test_scores.update(labelled.positions, self._probabilities(labelled), labelled.targets)
 
     def on_validation_epoch_end(self) -> None:
-        self._score("dev")
+        self._log_scores("dev", self.dev_scores)
 
     def on_test_epoch_end(self) -> None:
-        self._score("test")
+        self._log_scores("test", self.test_scores)
 
-    def _score(self, split: str) -> None:
-        parts: list[Any] = [self._outputs] * self.trainer.world_size
-        if self.trainer.world_size > 1:
-            torch.distributed.all_gather_object(parts, self._outputs)
-        by_position = {position: output for part in parts for position, output in part.items()}
-        rows, targets = zip(*(by_position[position] for position in sorted(by_position)), strict=True)
-        macro_f1, likelihood = dev_score(np.array(rows), np.array(targets))
-        self._outputs, self.scores = {}, {f"{split}_macro_f1": macro_f1, f"{split}_loss": -likelihood}
+    def _probabilities(self, labelled: Labelled) -> torch.Tensor:
+        return self(labelled.batch).float().softmax(-1)
+
+    def _log_scores(self, split: str, metric: SplitScores) -> None:
+        self.scores = {f"{split}_{name}": float(value) for name, value in metric.compute().items()}
+        metric.reset()
         self.log_dict(self.scores, sync_dist=True)
 
     def configure_optimizers(self) -> Any:

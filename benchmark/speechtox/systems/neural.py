@@ -1,8 +1,6 @@
 """A network trained by Lightning."""
 
-import logging
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,19 +11,24 @@ import numpy as np
 import pandas as pd
 import torch
 from lightning.pytorch.strategies import DDPStrategy
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from speechtox.batch import Shapes
+from speechtox.batch import Padded, Shapes
 from speechtox.errors import InputError
-from speechtox.features.base import Input
+from speechtox.features.base import Input, Standardise
+from speechtox.features.inference import expect_varying_shapes
 from speechtox.runtime import distributed, hardware
 from speechtox.runtime.cache import read_checked
 from speechtox.runtime.console import progress
 from speechtox.systems.base import Context, System
-from speechtox.systems.callbacks import CheckedFiles, KeepBest, Watch
+from speechtox.systems.callbacks import CheckedFiles, Watch, quiet_lightning, signals_passed_on
 from speechtox.systems.datamodule import Batches, ByLength, ClipsDataModule
+from speechtox.systems.early_stopping import KeepBest
 from speechtox.systems.module import Classifier, Optimisation
+
+DEFAULT_OPTIMISATION = Optimisation()
 
 
 class Neural(System):
@@ -40,6 +43,8 @@ class Neural(System):
         mixed_precision: Train in bf16 where the hardware has it. Predictions are made in fp32.
     """
 
+    VERSION = 1
+    PARTS = (Classifier, KeepBest, ByLength, Standardise, Padded)
     stops_early = True
 
     def __init__(
@@ -47,21 +52,20 @@ class Neural(System):
         network: Callable[[Shapes], nn.Module],
         audio: Input | None = None,
         text: Input | None = None,
-        optimisation: dict[str, Any] | None = None,
-        batch_size: int = 32,
-        micro_batch_size: int | None = None,
-        max_epochs: int = 100,
-        patience: int | None = 8,
-        min_steps: int = 0,
-        gradient_clip: float | None = None,
+        optimisation: Optimisation | None = DEFAULT_OPTIMISATION,
+        batch_size: PositiveInt = 32,
+        micro_batch_size: PositiveInt | None = None,
+        max_epochs: PositiveInt = 100,
+        patience: PositiveInt | None = 8,
+        min_steps: NonNegativeInt = 0,
+        gradient_clip: NonNegativeFloat | None = None,
         mixed_precision: bool = False,
     ) -> None:
         self.network, self.audio, self.text = network, audio, text
         self.inputs = {name: source for name, source in (("audio", audio), ("text", text)) if source}
-        try:
-            self.optimisation = Optimisation(**optimisation or {})
-        except TypeError as error:
-            raise InputError(f"optimisation: {error}.") from None
+        if not self.inputs:
+            raise ValueError("a network needs `audio`, `text` or both.")
+        self.optimisation = Optimisation.model_validate(optimisation or {})
         per_device = math.ceil(batch_size / distributed.world_size())
         # The largest that divides the batch, so that accumulating gives exactly the batch.
         self.micro_batch_size = max(n for n in range(1, (micro_batch_size or per_device) + 1) if per_device % n == 0)
@@ -70,36 +74,54 @@ class Neural(System):
         self.gradient_clip, self.mixed_precision = gradient_clip, mixed_precision
         self.epochs: list[dict[str, Any]] = []
 
+    @property
+    def follows_precision(self) -> bool:
+        return self.mixed_precision
+
     def prepare(self, clips: pd.DataFrame) -> None:
         for source in self.inputs.values():
             source.prepare(clips)
 
+    def fit_inputs(self, train: pd.DataFrame, classes: int) -> Shapes:
+        for source in self.inputs.values():
+            source.fit(train)
+        return self._shapes(classes)
+
+    def _shapes(self, classes: int) -> Shapes:
+        return Shapes(
+            classes=classes,
+            audio=self.audio.width if self.audio else 0,
+            text=self.text.width if self.text else 0,
+            text_checkpoint=self.text.checkpoint if self.text else "",
+        )
+
+    def new_modules(self, shapes: Shapes, train: pd.DataFrame | None, seed: int) -> list[nn.Module]:
+        """The audio stage, text stage and network, untrained. `train` is None if weights are about to be loaded."""
+        stages = [source.module(train) if source else nn.Identity() for source in (self.audio, self.text)]
+        torch.manual_seed(seed)  # last: loading an encoder to fill the cache draws random numbers
+        return [*stages, self.network(shapes)]
+
     def new_classifier(self, train: pd.DataFrame | None, context: Context) -> Classifier:
-        """An untrained module, with the inputs fitted to `train`."""
-        if train is not None:
-            for source in self.inputs.values():
-                source.fit(train)
-        audio, text = (source.module(train) if source else nn.Identity() for source in (self.audio, self.text))
-        widths = (source.width if source else 0 for source in (self.audio, self.text))
-        shapes = Shapes(context.classes, next(widths), next(widths), self.text.checkpoint if self.text else "")
-        torch.manual_seed(context.seed)  # last: loading an encoder to fill the cache draws random numbers
-        return Classifier(audio, text, self.network(shapes), self.optimisation)
+        shapes = self._shapes(context.classes) if train is None else self.fit_inputs(train, context.classes)
+        audio, text, network = self.new_modules(shapes, train, context.seed)
+        return Classifier(audio, text, network, self.optimisation)
 
     def datamodule(self, splits: dict[str, pd.DataFrame], seed: int) -> ClipsDataModule:
         return ClipsDataModule(splits, self.audio, self.text, self.micro_batch_size, seed)
 
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame, context: Context) -> None:
-        hardware.expect_varying_shapes()
+        expect_varying_shapes()
         self.prepare(pd.concat([train, dev]))
         self.classifier = self.new_classifier(train, context)
         self.classifier.strict_loading = False  # KeepBest saves no frozen weights
         last_epoch = context.workdir / "last-epoch" if context.workdir else None
         resume = distributed.agreed(last_epoch is not None and read_checked(last_epoch) is not None)
-        with self._memory_advice(), _quiet_lightning(), progress(f"{context.title}, epoch", self.max_epochs) as tick:
+        with self._memory_advice(), quiet_lightning(), progress(f"{context.title}, epoch", self.max_epochs) as tick:
             best = KeepBest(self.patience, self.min_steps, context.seed, last_epoch, tick)
             trainer = self._trainer([best, Watch(context)] if context.estimate_time else [best])
             datamodule = self.datamodule({"train": train, "dev": dev}, context.seed)
-            trainer.fit(self.classifier, datamodule=datamodule, ckpt_path=last_epoch if resume else None)
+            with signals_passed_on(trainer):
+                trainer.fit(self.classifier, datamodule=datamodule, ckpt_path=last_epoch if resume else None)
         self.classifier.load_state_dict(best.weights, strict=False)
         self.classifier.zero_grad()
         self.classifier.trainer = None  # frees the optimiser's state
@@ -170,15 +192,3 @@ class Neural(System):
             source.load(folder / name)
         self.classifier = self.new_classifier(None, context)
         self.classifier.load_state_dict(load_file(folder / "weights.safetensors"))
-
-
-@contextmanager
-def _quiet_lightning() -> Iterator[None]:
-    """Its notes on hardware and workers would otherwise be printed for every fold."""
-    logging.disable(logging.INFO)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="lightning")
-            yield
-    finally:
-        logging.disable(logging.NOTSET)

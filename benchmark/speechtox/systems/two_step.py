@@ -14,11 +14,20 @@ from speechtox.systems.base import Context, System
 class TwoStep(System):
     """The text system is trained on the dataset's transcripts and predicts from Whisper's."""
 
+    VERSION = 1
+
     def __init__(self, audio: Transcriber, system: System) -> None:
-        self.transcriber, self.system, self.stops_early = audio, system, system.stops_early
+        if system.listens:
+            raise ValueError("`system` must be one that only reads, such as flagship-text.")
+        self.transcriber, self.system = audio, system
+        self.trains, self.stops_early = system.trains, system.stops_early
+
+    def start(self, context: Context) -> None:
+        super().start(context)
+        self.transcriber.language = context.language
+        self.system.start(context)
 
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame, context: Context) -> None:
-        self.transcriber.language = context.language
         self.system.fit(train, dev, context)
 
     def predict(self, clips: pd.DataFrame) -> np.ndarray:
@@ -47,5 +56,4 @@ class TwoStep(System):
         self.system.save(folder)
 
     def load(self, folder: Path, context: Context) -> None:
-        self.transcriber.language = context.language
         self.system.load(folder, context)

@@ -7,14 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 
-from speechtox.data.audio.decoding import MAX_CLIP_SECONDS, SAMPLE_RATE, levelled
+from speechtox.data.audio.decoding import MAX_CLIP_SECONDS
 from speechtox.data.audio.recordings import Recordings
+from speechtox.data.audio.samples import SAMPLE_RATE, levelled
 from speechtox.data.audio.speaker import NATIVE_RATE, Request, speak
 from speechtox.errors import InputError
 from speechtox.runtime.console import progress
 from speechtox.runtime.files import digest
-from speechtox.runtime.version import source_digest
 
+VERSION = 1  # of this file and speaker.py: raise it when a request would give other samples
 VARIANTS = ("m1", "m2", "m3", "m4", "m7", "f1", "f2", "f3", "f4")
 BATCH = 256
 SECONDS_PER_CHARACTER = 0.07
@@ -37,7 +38,8 @@ def synthesise(requests: list[Request]) -> list[np.ndarray]:
 
 def spoken(clips: pd.DataFrame, language: str) -> pd.DataFrame:
     """The clips with synthetic recordings in place of their own. The draw sees the number of clips alone."""
-    random = np.random.default_rng(0)
+    random, in_table_order = np.random.default_rng(0), clips.index
+    clips = clips.sort_values("place")
     requests = [
         Request(
             text=text,
@@ -49,16 +51,14 @@ def spoken(clips: pd.DataFrame, language: str) -> pd.DataFrame:
         for text in clips.text
     ]
     recordings = Recordings()
-    version = source_digest("data/speaker.py", "data/synthesis.py")
 
     def batch_columns(start: int) -> list[dict[str, object]]:
         batch = requests[start : start + BATCH]
-        key = digest(version, batch)
+        key = digest("synthetic", VERSION, batch)
         columns = recordings.known_files.get_json(key)
         if columns is None or not all(row["recording"] in recordings.samples for row in columns):
-            recordings.samples.require_space(
-                sum(len(r["text"]) for r in batch) * SECONDS_PER_CHARACTER * SAMPLE_RATE * 2
-            )
+            seconds = sum(len(request["text"]) for request in batch) * SECONDS_PER_CHARACTER
+            recordings.samples.require_space(seconds * SAMPLE_RATE * 2)
             columns = [recordings.remember(wave) for wave in synthesise(batch)]
             recordings.known_files.put_json(key, columns)
         return columns
@@ -72,4 +72,5 @@ def spoken(clips: pd.DataFrame, language: str) -> pd.DataFrame:
         for columns in pool.map(batch_columns, range(0, len(clips), BATCH)):
             rows += columns
             tick(len(columns))
-    return clips.assign(audio="", start=math.nan, end=math.nan, **pd.DataFrame(rows).to_dict("list"))
+    voiced = clips.assign(audio="", start=math.nan, end=math.nan, **pd.DataFrame(rows).to_dict("list"))
+    return voiced.loc[in_table_order]

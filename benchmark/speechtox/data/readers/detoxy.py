@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from speechtox.data.card import Card
+from speechtox.data.readers.base import Reader
 from speechtox.data.readers.detoxy_audio import CORPORA, locate
 from speechtox.data.readers.download import downloaded
 from speechtox.errors import InputError
@@ -34,18 +35,23 @@ def repair(text: str) -> str:
     return html.unescape(re.sub(r"</?c>|<\d\d:[\d:.]+>", "", text)).replace("’", "'")
 
 
-def read(card: Card, data: Path | None) -> pd.DataFrame:
-    homes = [data, data / "data"] if data else []
-    folder = next((home for home in homes if (home / "train.csv").is_file()), None) or downloaded(card)
-    clips = pd.concat([_rows(folder / file).assign(split=split) for split, file in SPLIT_FILES.items()])
-    empty_span = (clips["from"] != "") & (clips["from"] == clips["to"])
-    clips = clips[clips.source.isin(list(CORPORA)) & ~empty_span].reset_index(drop=True)
-    clips["text"] = clips.text.map(repair)
-    clips["label"] = clips.label.replace(dict(zip("01", card.classes, strict=True)))
-    clips["trigger"] = clips.id.isin(_rows(folder / TRIGGER_FILE).id) & (clips.split != "train")
-    if data:
-        clips[["audio", "start", "end"]] = locate(clips, data)
-    return clips.drop(columns=["from", "to"])
+class Detoxy(Reader):
+    fixed_order = True
+    spans_may_overrun = True  # they come from subtitles
+    recordings_may_be_damaged = True
+
+    def read(self, card: Card, data: Path | None) -> pd.DataFrame:
+        homes = [data, data / "data"] if data else []
+        folder = next((home for home in homes if (home / "train.csv").is_file()), None) or downloaded(card)
+        clips = pd.concat([_rows(folder / file).assign(split=split) for split, file in SPLIT_FILES.items()])
+        empty_span = (clips["from"] != "") & (clips["from"] == clips["to"])
+        clips = clips[clips.source.isin(list(CORPORA)) & ~empty_span].reset_index(drop=True)
+        clips["text"] = clips.text.map(repair)
+        clips["label"] = clips.label.replace(dict(zip("01", card.classes, strict=False)))
+        clips["trigger"] = clips.id.isin(_rows(folder / TRIGGER_FILE).id) & (clips.split != "train")
+        if data:
+            clips[["audio", "start", "end"]] = locate(clips, data)
+        return clips.drop(columns=["from", "to"])
 
 
 def _rows(path: Path) -> pd.DataFrame:

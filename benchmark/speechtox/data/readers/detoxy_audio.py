@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -16,34 +16,37 @@ SOCIAL_IQ_SHIFT_SECONDS = 0.2
 MELD_FOLDERS = {"train": "train_splits", "dev": "dev_splits_complete", "test": "output_repeated_splits_test"}
 # Folders of recordings. Files in them are asked for by name: Common Voice's holds over 1.5 million.
 NEVER_LISTED = {"clips", "wavs", "wav48_silence_trimmed", "segmented", "wav", *MELD_FOLDERS.values()}
+FINAL_FOLDER = "final_audio"  # DeToxy's notebook leaves each clip in Audio/, and a converted copy here
 
-Place = tuple[str, str, float, float]  # how the folder's path ends (lower case), file in it, start, end
 
-
-def _whole(folder: str, file: str) -> Place:
-    return folder, file, math.nan, math.nan
+class Place(NamedTuple):
+    folder: str  # how its path ends, in lower case
+    file: str
+    start: float = math.nan
+    end: float = math.nan
 
 
 def _meld(clip: Any) -> Place:
     split, _, name = clip["id"].partition("_")  # the three folders reuse names
-    return _whole(MELD_FOLDERS.get(split, split), f"{name}.mp4")
+    return Place(MELD_FOLDERS.get(split, split), f"{name}.mp4")
 
 
 def _mosei(clip: Any) -> Place:
-    return "full/wav_16000", f"{clip['id'].rpartition('_')[0]}.wav", max(float(clip["from"]), 0), float(clip["to"])
+    video = clip["id"].rpartition("_")[0]
+    return Place("full/wav_16000", f"{video}.wav", max(float(clip["from"]), 0), float(clip["to"]))
 
 
 def _social_iq(clip: Any) -> Place:
     start, end = (pd.Timedelta(clip[edge]).total_seconds() + SOCIAL_IQ_SHIFT_SECONDS for edge in ("from", "to"))
-    return "wav", re.sub(r"\d+$", "", clip["id"]) + ".wav", start, end
+    return Place("wav", re.sub(r"\d+$", "", clip["id"]) + ".wav", start, end)
 
 
 CORPORA: dict[str, Callable[[Any], Place]] = {
-    "Common Voice": lambda clip: _whole("clips", f"{clip['id']}.mp3"),
+    "Common Voice": lambda clip: Place("clips", f"{clip['id']}.mp3"),
     "MELD": _meld,
-    "LJ Speech": lambda clip: _whole("wavs", f"{clip['id']}.wav"),
-    "VCTK": lambda clip: _whole("wav48_silence_trimmed", f"{clip['id'].partition('_')[0]}/{clip['id']}.flac"),
-    "CMU-MOSI": lambda clip: _whole("wav_16000/segmented", f"{clip['id']}.wav"),
+    "LJ Speech": lambda clip: Place("wavs", f"{clip['id']}.wav"),
+    "VCTK": lambda clip: Place("wav48_silence_trimmed", f"{clip['id'].partition('_')[0]}/{clip['id']}.flac"),
+    "CMU-MOSI": lambda clip: Place("wav_16000/segmented", f"{clip['id']}.wav"),
     "CMU-MOSEI": _mosei,
     "Social-IQ": _social_iq,
 }
@@ -57,17 +60,24 @@ def locate(clips: pd.DataFrame, data: Path) -> pd.DataFrame:
     cut_folders = [folder for folder in folders if folder.name.lower() in ("clips", "wavs", "wav")]
     rows = []
     for clip in clips.to_dict("records"):
-        ending, file, start, end = CORPORA[clip["source"]](clip)
-        if ending not in ending_in:
-            ending_in[ending] = [folder for folder in folders if folder.as_posix().lower().endswith(f"/{ending}")]
-        cut = f"{clip['id']}.wav"
-        if original := _first_existing(ending_in[ending], file):
-            rows.append((original, start, end))
-        elif len(copies := loose.get(cut, [])) > 1 and len({copy.stat().st_size for copy in copies}) > 1:
-            raise InputError(f"{copies[0]} and {copies[1]} are different files for one clip. Remove one.")
+        place = CORPORA[clip["source"]](clip)
+        if place.folder not in ending_in:
+            ending_in[place.folder] = [each for each in folders if each.as_posix().lower().endswith(f"/{place.folder}")]
+        original, cut = _first_existing(ending_in[place.folder], place.file), f"{clip['id']}.wav"
+        if original:
+            rows.append((original, place.start, place.end))
+        elif cut in loose:
+            rows.append((_one_of(loose[cut]), math.nan, math.nan))
         else:
-            rows.append((str(copies[0]) if copies else _first_existing(cut_folders, cut), math.nan, math.nan))
+            rows.append((_first_existing(cut_folders, cut), math.nan, math.nan))
     return pd.DataFrame(rows, columns=["audio", "start", "end"], index=clips.index)
+
+
+def _one_of(copies: list[Path]) -> str:
+    copies = [copy for copy in copies if copy.parent.name.lower() == FINAL_FOLDER] or copies
+    if len({copy.stat().st_size for copy in copies}) > 1:
+        raise InputError(f"{copies[0]} and {copies[1]} are different files for one clip. Remove one.")
+    return str(copies[0])
 
 
 def _first_existing(folders: list[Path], file: str) -> str:

@@ -17,10 +17,10 @@ def downloaded(card: Card) -> Path:
     try:
         for name, source in card.downloads.items():
             downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
-            pooch.retrieve(source["url"], f"sha256:{source['sha256']}", name, folder, downloader=downloader)
+            pooch.retrieve(source.url, f"sha256:{source.sha256}", name, folder, downloader=downloader)
     except (OSError, ValueError) as error:
         cause = "its SHA-256 is not the pinned one" if "SHA256" in str(error) else type(error).__name__
-        wanted = "".join(f"\n  {file}  from {source['url']}" for file, source in card.downloads.items())
+        wanted = "".join(f"\n  {file}  from {source.url}" for file, source in card.downloads.items())
         raise InputError(
             f"Could not download {name} ({cause}). Put these files in {folder}, "
             f"or in a folder that you give with --data:{wanted}"

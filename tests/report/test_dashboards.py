@@ -1,0 +1,155 @@
+"""wandb: real offline run files, and the online calls against a loopback stand-in for its GraphQL service."""
+
+import gzip
+import json
+import os
+import struct
+import subprocess
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+from wandb.proto.wandb_internal_pb2 import Record
+
+from support.common import BIN, in_new_process, serving
+
+SYSTEMS = ["--systems", "ngram,cnn:max_epochs=3"]
+BLOCK_BYTES, HEADER_BYTES = 32_768, 7
+
+
+def read_run(folder):
+    """A .wandb file is a LevelDB log of protobuf records, after a 7-byte header."""
+    content, at, pending, records = next(folder.glob("*.wandb")).read_bytes(), HEADER_BYTES, b"", []
+    while at + HEADER_BYTES <= len(content):
+        if (left := BLOCK_BYTES - at % BLOCK_BYTES) < HEADER_BYTES:
+            at += left
+            continue
+        _, length, kind = struct.unpack_from("<IHB", content, at)
+        pending += content[at + HEADER_BYTES : (at := at + HEADER_BYTES + length)]
+        if kind in (1, 4):  # whole, or the last part
+            records.append(Record.FromString(pending))
+            pending = b""
+    return records
+
+
+def values(items):
+    return {item.key or "/".join(item.nested_key): json.loads(item.value_json) for item in items}
+
+
+def environment(**changes):
+    return {name: value for name, value in os.environ.items() if name != "WANDB_MODE"} | changes
+
+
+def offline_runs():
+    return sorted(Path("results/clips/wandb").glob("offline-run-*"))
+
+
+class Service(BaseHTTPRequestHandler):
+    """Answers with every field that the client's queries ask for."""
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = gzip.decompress(body) if self.headers.get("Content-Encoding") == "gzip" else body
+        self.received.append((self.path, body))
+        request = json.loads(body) if self.path == "/graphql" else {}
+        self.send_response(self.status)
+        reply = json.dumps({"data": self.answer(request.get("query", ""), request.get("variables") or {})}).encode()
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+
+    do_PUT = do_POST
+
+    def answer(self, query, variables):
+        upload = f"http://{self.headers['Host']}/upload"
+        project = {"id": "p", "name": "speechtox", "entity": {"id": "e", "name": "team"}}
+        if "upsertBucket" in query:
+            bucket = {
+                "id": "b",
+                "name": variables.get("name"),
+                "displayName": variables.get("displayName"),
+                "project": project,
+            }
+            return {"upsertBucket": {"bucket": bucket, "inserted": True}}
+        if "createRunFiles" in query:
+            files = [{"name": name, "uploadUrl": upload} for name in variables["files"]]
+            return {"createRunFiles": {"runID": "b", "uploadHeaders": [], "files": files}}
+        if "createArtifact(" in query:
+            return {"createArtifact": {"artifact": {"id": "a", "state": "COMMITTED", "artifactSequence": {}}}}
+        if "upsertView" in query:
+            return {
+                "upsertView": {
+                    "view": {"id": "v", "name": variables["name"], "updatedAt": "2025-01-01"},
+                    "inserted": True,
+                }
+            }
+        viewer = {"id": "u", "entity": "team", "username": "team", "flags": "{}", "teams": {"edges": []}}
+        return {"viewer": viewer, "serverInfo": {"features": []}, "project": None, "model": None}
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def service():
+    handler = type("Handler", (Service,), {"received": [], "status": 200})
+    with serving(handler) as address:
+        handler.environment = environment(WANDB_BASE_URL=address, WANDB_API_KEY="0" * 40)
+        yield handler
+
+
+def variables_of(service, operation):
+    requests = [json.loads(body) for path, body in service.received if path == "/graphql"]
+    return [request["variables"] for request in requests if operation in request["query"]]
+
+
+def test_logged_out_runs_are_offline_complete_private_and_can_be_synced(clips_table, service):
+    logged_out = environment(WANDB_BASE_URL=service.environment["WANDB_BASE_URL"])
+    for _ in range(2):
+        assert in_new_process("bench", clips_table, *SYSTEMS, env=logged_out, stdin=subprocess.DEVNULL).returncode == 0
+    assert not service.received
+    runs = {next(r.run.job_type for r in run if r.HasField("run")): run for run in map(read_run, offline_runs())}
+    assert (len(offline_runs()), set(runs)) == (3, {"ngram", "cnn:max_epochs=3", "comparison"})
+    network = runs["cnn:max_epochs=3"]
+    start = next(record.run for record in network if record.HasField("run"))
+    assert start.run_group == "clips"
+    assert {"system": "cnn:max_epochs=3", "profile": "quick", "seed": 0}.items() <= values(start.config.update).items()
+    history = [values(record.history.item) for record in network if record.HasField("history")]
+    assert [row["epoch"] for row in history if "curves/official/dev_macro_f1" in row] == [1, 2, 3]
+    assert any(key.startswith("confusion/test") for row in history for key in row)
+    assert any(values(record.summary.update).get("test/macro_f1") == 1 for record in runs["ngram"])
+    stored = b"".join(file.read_bytes() for run in offline_runs() for file in run.rglob("*") if file.is_file())
+    assert b'"macro_f1"' in stored
+    assert b"dreadful" not in stored
+
+    subprocess.run([BIN / "wandb", "sync", *offline_runs()], env=service.environment, check=True, timeout=120)
+    assert len({each["name"] for each in variables_of(service, "upsertBucket") if each.get("name")}) == 3
+
+
+def test_logged_in_runs_go_online_and_a_workspace_is_saved(clips_table, service):
+    done = in_new_process("bench", clips_table, *SYSTEMS, env=service.environment)
+    assert "team/speechtox" in done.stderr
+    assert {each["jobType"] for each in variables_of(service, "upsertBucket") if each.get("jobType")} == {
+        "ngram",
+        "cnn:max_epochs=3",
+        "comparison",
+    }
+    assert any(b"test/macro_f1" in body for path, body in service.received if path.endswith("file_stream"))
+    assert not any(b"dreadful" in body or str(clips_table).encode() in body for _, body in service.received)
+
+    done = in_new_process("dashboard", clips_table, env=service.environment)
+    assert "/team/speechtox?nw=" in done.stdout, done.stderr
+    assert all(name in variables_of(service, "upsertView")[0]["spec"] for name in ("test/macro_f1", "curves/official"))
+
+    in_new_process("bench", clips_table, *SYSTEMS, "--upload-clips", env=service.environment)
+    assert any(b"data:audio/ogg" in body for _, body in service.received)
+
+
+def test_a_wandb_failure_loses_nothing(clips_table, service):
+    service.status = 401
+    done = in_new_process("bench", clips_table, "--systems", "ngram", env=service.environment)
+    assert (done.returncode, "wandb failed" in done.stderr, "1.000" in done.stdout) == (0, True, True)
+    service.status = 200
+    done = in_new_process("bench", clips_table, "--systems", "ngram", env=service.environment)
+    assert ("Running" in done.stderr, "team/speechtox" in done.stderr) == (False, True)

@@ -1,0 +1,30 @@
+"""What users stored with an earlier release opens whole. Never regenerate tests/stored/: add a folder per format."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import speechtox
+from support.common import ROOT
+
+STORED = ROOT / "tests/stored"
+MODELS = sorted(manifest.parent for manifest in STORED.glob("*/models/*/model.json"))
+
+
+@pytest.mark.parametrize("folder", MODELS, ids=lambda folder: f"{folder.parts[-3]}-{folder.name}")
+def test_a_saved_model_gives_the_predictions_that_it_gave(folder, monkeypatch):
+    monkeypatch.setenv("SPEECHTOX_PRECISION", "fp32")
+    expected = pd.read_csv(folder.with_suffix(".csv"))
+    model = speechtox.load(folder, trust_code="own-code" in folder.name)
+    predicted = model.predict(folder.parents[1] / "clips.csv")
+    pd.testing.assert_frame_equal(predicted[expected.columns], expected, atol=1e-3, check_dtype=False)
+
+
+@pytest.mark.parametrize("folder", sorted(STORED.glob("*/results")), ids=lambda folder: folder.parent.name)
+def test_a_results_folder_gives_the_figures_that_it_gave(folder, cli):
+    shutil.copytree(folder / "demo/records", "results/demo/records")
+    assert cli("report")[0] == 0
+    expected, rebuilt = (pd.read_csv(Path(home, "demo/table.csv")) for home in (folder, "results"))
+    pd.testing.assert_frame_equal(rebuilt[expected.columns], expected, atol=1e-5)

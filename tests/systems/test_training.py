@@ -1,0 +1,59 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as reference
+
+import speechtox
+from speechtox.recipe import find_recipe
+from speechtox.systems.datamodule import ByLength
+from speechtox.systems.module import Classifier, Optimisation
+from support.common import RESULTS
+
+
+def test_the_best_epoch_and_the_best_setting_are_kept(clips_table, checkpoints):
+    Path("mine.yaml").write_text("extends: whisper-small\ntune: {optimisation.learning_rate: [0, 3e-2]}")
+    speechtox.bench(clips_table, systems=f"mine.yaml:audio.checkpoint={checkpoints['whisper']}")
+    fit, task = RESULTS.records()[0].fits[0], RESULTS.task()
+    assert fit.settings == {"optimisation.learning_rate": 0.03}
+    dev = task.evaluations["dev"]
+    rows = pd.DataFrame(fit.probabilities, fit.ids).loc[[task.ids[row] for row in dev.rows]]
+    best = max((epoch["dev_macro_f1"], -epoch["dev_loss"]) for epoch in fit.history)
+    macro_f1 = reference.f1_score(dev.targets, rows.to_numpy().argmax(1), average="macro")
+    assert (macro_f1, -reference.log_loss(dev.targets, rows.to_numpy())) == pytest.approx(best, abs=1e-4)
+
+
+def test_paper_runs_estimate_their_time_and_accumulate_to_the_batch(clips_table, checkpoints, cli, monkeypatch):
+    system = f"mbert:text.checkpoint={checkpoints['bert']}:max_epochs=2:batch_size=8:micro_batch_size=3"
+    assert "min an epoch" in cli("bench", clips_table, "--systems", system, "--profile", "paper")[2]
+    assert [epoch["steps"] for epoch in RESULTS.records()[0].fits[0].history] == [3, 6]  # 24 clips, 8 a step
+
+    def out_of_memory(*_):
+        raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+
+    monkeypatch.setattr(Classifier, "training_step", out_of_memory)
+    status, printed, _ = cli("bench", clips_table, "--systems", system, "--profile", "paper", "--out", "other")
+    assert status == 1
+    assert "Lower micro_batch_size" in printed
+
+
+def test_the_paper_recipe_has_the_capped_schedule():
+    settings = Optimisation(**find_recipe("attentive-fusion", "paper").system["init_args"]["optimisation"])
+    steps = np.arange(1, 30_000, 7.0)
+    expected = np.minimum(np.minimum(1 / np.sqrt(steps), steps * 2048**-1.5) / np.sqrt(512), 0.0004)
+    assert [settings.rate(int(step), 0) for step in steps] == pytest.approx(expected)
+
+
+def test_the_linear_schedule_warms_up_then_falls():
+    settings = Optimisation(learning_rate=1.0, schedule="linear", warmup_steps=2)
+    assert [settings.rate(step, 5) for step in range(1, 7)] == pytest.approx([0.5, 1, 0.75, 0.5, 0.25, 0])
+
+
+@given(st.lists(st.floats(0, 30), min_size=1, max_size=200), st.integers(1, 9), st.none() | st.integers(0, 9))
+def test_batches_hold_each_clip_once(lengths, size, seed):
+    sampler = ByLength(np.array(lengths), size, seed)
+    assert sorted(position for batch in sampler for position in batch) == list(range(len(lengths)))
+    assert len(list(sampler)) == len(sampler)
