@@ -1,3 +1,5 @@
+from importlib.metadata import version
+
 import pytest
 
 from speechtox.recipe import builtin_recipes
@@ -28,3 +30,7 @@ def test_list_names_every_system_and_imports_no_heavy_library():
     done = in_new_process("list", env={"PYTHONPROFILEIMPORTTIME": "1", "PYTHONUTF8": "1"})
     assert all(f"  {name} " in done.stdout for name in builtin_recipes())
     assert not {"torch", "pandas", "sklearn"} & {line.split()[-1] for line in done.stderr.splitlines()}
+
+
+def test_version():
+    assert in_new_process("--version").stdout == f"speechtox {version('speechtox')}\n"

@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import re
 import shutil
 import tracemalloc
 from pathlib import Path
@@ -13,7 +15,7 @@ from speechtox.data.audio import decode
 from speechtox.data.audio.synthesis import synthesise
 from speechtox.errors import InputError
 from speechtox.results.folder import Results
-from support.common import in_new_process, saved
+from support.common import in_new_process, saved, written
 from support.media import tone, write_audio
 
 CLASSES = ["calm", "rude"]
@@ -135,3 +137,49 @@ def test_a_damaged_or_later_model_is_refused(models):
     Path("model/model.json").write_text('{"format": 99}')
     with pytest.raises(InputError, match="later speechtox"):
         speechtox.load("model")
+
+
+def test_output_replaces_nothing_but_predictions(models, rows, cli):
+    shutil.copy(rows.audio[0], "a.wav")
+    theirs = [
+        "a.wav",
+        saved(rows),
+        saved(rows[["id", "label"]].assign(start=0, age=30, height=2), "key.csv"),
+        written("n.txt", "x"),
+    ]
+    before = [Path(name).read_bytes() for name in theirs]
+    assert [cli("predict", models["text"], "a hat", "--output", name)[0] for name in [*theirs, "new.xlsx", "."]] == [
+        1
+    ] * 6
+    assert [Path(name).read_bytes() for name in theirs] == before
+    cli("predict", models["audio"], "a.wav", "gone.wav", "--output", "out.csv")
+    assert cli("predict", models["text"], "an awful hat", "--output", "out.csv")[0] == 0
+    assert pd.read_csv("out.csv").label.tolist() == ["rude"]
+
+
+def test_every_file_in_a_folder_is_heard_or_reported(models, rows, cli):
+    Path("calls").mkdir()
+    for name in ("a.wav", "b.unheard-of", "c", ".hidden.wav", os.fsdecode(b"caf\xe9.wav")):
+        shutil.copy(rows.audio[0], Path("calls", name))
+    written("calls/notes.txt", "words")
+    Path("calls/linked").symlink_to(write_audio(Path("elsewhere/d.wav"), tone(200)).parent.absolute())
+    status, printed, errors = cli("predict", models["audio"], "calls")
+    names = ["a.wav", "b.unheard-of", "c", "caf\\udce9.wav", "linked/d.wav"]
+    assert (status, pd.read_csv(io.StringIO(printed)).id.tolist()) == (0, [f"calls/{name}" for name in names])
+    assert "Skipped 2 that are hidden, unreadable or have no sound: .hidden.wav, notes.txt" in errors
+
+
+def test_a_mistyped_path_is_no_sentence_and_a_sentence_no_path(models, cli):
+    model = speechtox.load(models["text"])
+    paths = ["missing.txt", "my calls/day 1", "calls/", "C:\\calls\\a", "talk.xyz", "old talk.wav"]
+    assert model.predict(paths).error.str.contains("does not exist").all()
+    assert "error" not in model.predict("awful 24/7", "you and/or him", "No.", "It was red/green, I think", "Dr. No")
+    assert cli("predict", models["text"], "--text", "awful/rotten")[1].splitlines()[1].startswith("text1,rude")
+
+
+def test_escape_codes_reach_no_terminal(models, rows, cli):
+    rows.loc[0, ["id", "audio", "label"]] = "\x1b[31mid", "\x1b[2Jgone.wav", "\x9b31m"
+    for command in (["predict", models["audio"]], ["data"], ["score", saved(rows[1:], "task.csv")]):
+        _, printed, errors = cli(*command, saved(rows.assign(**{"\x1b]0;title": ""})))
+        assert "\\x1b" in printed + errors
+        assert not re.search("[\x1b\x9b]", printed + errors)

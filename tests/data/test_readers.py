@@ -15,11 +15,12 @@ import pytest
 import speechtox
 from speechtox.data import demo
 from speechtox.data.audio.recordings import Recordings
+from speechtox.data.audit import audit
 from speechtox.data.card import Download, find_card
 from speechtox.data.loading import load_task
 from speechtox.data.splits import fits
 from speechtox.errors import InputError
-from support.common import ROOT, serving
+from support.common import ROOT, saved, serving, written
 from support.media import pitch, tone, write_audio
 
 # (corpus, name, start, end): the file in the corpus's own layout
@@ -193,3 +194,28 @@ def test_real_submissions_get_their_known_scores(shared):
     assert paper["test-corrected"]["macro_f1"] == pytest.approx(0.6013, abs=5e-5)
     team = speechtox.score("telugu", shared / "telugu-extras/cantnlp.zip", shared / "telugu")
     assert team["test-published"]["macro_f1"] == pytest.approx(0.1775, abs=5e-5)
+
+
+def test_the_notebooks_two_copies_are_one_clip_and_a_damaged_file_is_counted(tmp_path):
+    write_audio(tmp_path / "Detoxy-B/Audio/x_y_3.wav", tone(500, rate=48_000), 48_000)
+    final = write_audio(tmp_path / "Detoxy-B/Final_Audio/x_y_3.wav", tone(500))
+    written("Detoxy-B/Final_Audio/LJ001-0001.wav", "junk")
+    task = load_task("detoxy", write_detoxy(tmp_path))
+    assert task.clips.audio[task.clips.recording != ""].tolist() == [str(final)]
+    assert "1 recordings cannot be read, and are left out: LJ001-0001." in task.notes
+    assert [each.examples for each in audit(task) if "cannot be read" in each.check] == [["LJ001-0001"]]
+
+
+def test_a_telugu_test_tables_own_labels_are_scored(tmp_path):
+    train = [
+        (f"H_TE_001_{label}_M_{video:03}_001", f"{label} {video}", label) for label in "CGNPR" for video in range(5)
+    ]
+    test = [(f"TE_TE_{number + 1:03}", f"test {number}", "CGNPR"[number % 5]) for number in range(50)]
+    for split, rows in (("train", train), ("test", test)):
+        saved(pd.DataFrame(rows, columns=["File_Name", "Transcript", "Class Label Short"]), f"TE-AT-{split}.csv")
+    scores = speechtox.score("telugu", "TE-AT-test.csv", tmp_path)
+    assert {name: each["accuracy"] for name, each in scores.items()} == {
+        "test": 1,
+        "test-corrected": 0.2,
+        "test-published": 0.2,
+    }

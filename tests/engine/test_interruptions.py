@@ -15,7 +15,7 @@ import pytest
 
 import speechtox
 from speechtox.systems.module import Classifier
-from support.common import BIN, serving
+from support.common import BIN, RESULTS, saved, serving
 from support.processes import finished, predictions, started
 
 KILLS = int(os.environ.get("SPEECHTOX_TEST_KILLS", 4))
@@ -134,3 +134,26 @@ def test_a_bench_that_is_killed_in_a_download_ends_the_same(cold_cache):
         finished(started(*command), started(*command, "--out", "unbroken", SPEECHTOX_CACHE="other-cache"))
     assert predictions("results") == predictions("unbroken") != {}
     assert Path("results/clips/table.csv").read_text() == Path("unbroken/clips/table.csv").read_text()
+
+
+@pytest.mark.parametrize("at_step", [2, 6])  # in the middle of the fit, and in its last moment
+def test_a_signal_in_training_ends_the_bench_as_a_failure(texts, cli, monkeypatch, at_step):
+    training_step, arguments = Classifier.training_step, ["bench", saved(texts), "--systems", "cnn:max_epochs=6"]
+
+    def sending(number):
+        def step(module, labelled, index):
+            if module.global_step + 1 == at_step:
+                signal.raise_signal(number)
+            return training_step(module, labelled, index)
+
+        monkeypatch.setattr(Classifier, "training_step", step)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sending(signal.SIGTERM)
+    with pytest.raises(SystemExit) as stopped:
+        cli(*arguments)
+    assert stopped.value.code == 143
+    sending(signal.SIGINT)
+    assert cli(*arguments, "--rerun")[0] == 130
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert RESULTS.records() == []

@@ -135,7 +135,6 @@ def test_ddp_scores_each_clip_once_and_encodes_once(clips_table, cold_cache, lau
     if launch == "slurm":
         common |= {
             "SLURM_NTASKS": "2",
-            "SLURM_NTASKS_PER_NODE": "2",
             "SLURM_STEP_NUM_TASKS": "2",
             "SLURM_NODEID": "0",
             "SLURM_JOB_NAME": "test",

@@ -1,5 +1,7 @@
 """Our greedy decoding against transformers', with the real Whisper-tiny."""
 
+from pathlib import Path
+
 import pytest
 import torch
 import transformers
@@ -7,7 +9,11 @@ import transformers
 from speechtox.data.audio import SAMPLE_RATE
 from speechtox.data.audio.synthesis import synthesise
 from speechtox.errors import InputError
-from speechtox.features.decoding import greedy
+from speechtox.features import pretrained
+from speechtox.features import transcriber as transcription
+from speechtox.features.decoding import complete_prompt_settings, greedy
+from speechtox.features.transcriber import Transcriber
+from support.media import tone
 
 WHISPER = "openai/whisper-tiny"
 SENTENCES = {"Good morning.": "en", "The train to the city leaves at seven.": "en", "Buenos días, ¿cómo estás?": "es"}
@@ -41,3 +47,36 @@ def test_an_unknown_language_is_named(whisper):
     model, _, states = whisper
     with pytest.raises(InputError, match=r"language code.*telugu"):
         greedy(model, states, "telugu", [5] * len(states))
+
+
+@pytest.mark.slow
+def test_a_whisper_saved_without_its_generation_config_gets_the_same_prompt(whisper):
+    model, _, states = whisper
+    model.save_pretrained("tuned")
+    Path("tuned/generation_config.json").unlink()
+    tuned = transformers.WhisperForConditionalGeneration.from_pretrained("tuned")
+    complete_prompt_settings(tuned, transformers.AutoTokenizer.from_pretrained(WHISPER))
+    for name in ("is_multilingual", "lang_to_id", "no_timestamps_token_id"):
+        assert getattr(tuned.generation_config, name) == getattr(model.generation_config, name)
+    with torch.inference_mode():
+        assert greedy(tuned, states, "es", [6] * 3)[2] == greedy(model, states, "es", [6] * 3)[2]
+
+
+def test_speech_that_outgrows_the_decoder_is_transcribed_in_parts(checkpoints, monkeypatch):
+    """The stand-in hears 30 tokens a second, which Telugu reaches. 444 then hold under 15 s."""
+    transcriber, caps_given = Transcriber(checkpoints["whisper"], "te"), []
+    letter = pretrained.tokenizer(transcriber.source).convert_tokens_to_ids("a")
+    lengths, pad = [], transcription.padded
+
+    def hearing(model, _states, _language, caps):
+        caps_given.extend(caps)
+        spoken = [
+            [letter] * round(30 * lengths.pop(0) / SAMPLE_RATE) + [model.generation_config.eos_token_id] for _ in caps
+        ]
+        return [tokens[:cap] for tokens, cap in zip(spoken, caps, strict=True)]
+
+    monkeypatch.setattr(transcription, "padded", lambda window, full: lengths.append(len(window)) or pad(window, full))
+    monkeypatch.setattr(transcription, "greedy", hearing)
+    texts = transcriber._decode([torch.from_numpy(tone(300, seconds)).float() for seconds in (29, 4)])
+    assert [text.count("a") for text in texts] == pytest.approx([29 * 30, 4 * 30], abs=2)
+    assert max(caps_given) == 444

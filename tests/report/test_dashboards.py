@@ -136,7 +136,7 @@ def test_logged_in_runs_go_online_and_a_workspace_is_saved(clips_table, service)
         "comparison",
     }
     assert any(b"test/macro_f1" in body for path, body in service.received if path.endswith("file_stream"))
-    assert not any(b"dreadful" in body or str(clips_table).encode() in body for _, body in service.received)
+    assert not any(b"dreadful" in body or clips_table.parents[1].name.encode() in body for _, body in service.received)
 
     done = in_new_process("dashboard", clips_table, env=service.environment)
     assert "/team/speechtox?nw=" in done.stdout, done.stderr

@@ -10,8 +10,9 @@ from sklearn import metrics as reference
 import speechtox
 from speechtox.recipe import find_recipe
 from speechtox.systems.datamodule import ByLength
+from speechtox.systems.early_stopping import KeepBest
 from speechtox.systems.module import Classifier, Optimisation
-from support.common import RESULTS
+from support.common import RESULTS, saved
 
 
 def test_the_best_epoch_and_the_best_setting_are_kept(clips_table, checkpoints):
@@ -57,3 +58,29 @@ def test_batches_hold_each_clip_once(lengths, size, seed):
     sampler = ByLength(np.array(lengths), size, seed)
     assert sorted(position for batch in sampler for position in batch) == list(range(len(lengths)))
     assert len(list(sampler)) == len(sampler)
+
+
+@pytest.mark.parametrize(
+    ("scores", "losses", "min_steps", "stops"),
+    [
+        ([0.5, 0.5], [1, 1], 0, False),  # too early to tell
+        ([0.5, 0.5, 0.5], [1, 1, 1], 0, True),
+        ([0.5, 0.4, 0.6], [1, 1, 1], 0, False),
+        ([0.5, 0.4, 0.4], [1, 0.9, 1], 0, False),
+        ([0.5, 0.4, 0.4], [1, 0.9999, 1], 0, True),
+        ([0.5, 0.5, 0.5], [1, 1, 1], 31, False),
+    ],
+)
+def test_training_stops_once_neither_score_nor_loss_improves(scores, losses, min_steps, stops):
+    callback = KeepBest(patience=2, min_steps=min_steps, seed=0, last_epoch=None, tick=print)
+    for epoch, (score, loss) in enumerate(zip(scores, losses, strict=True), 1):
+        callback.history.append({"steps": 10 * epoch, "dev_macro_f1": score, "dev_loss": loss})
+    assert callback._levelled_off() == stops
+
+
+@pytest.mark.parametrize(
+    ("settings", "epochs"), [("patience=2", 3), ("patience=2:min_steps=5", 5), ("patience=null", 7)]
+)
+def test_a_fit_that_learns_nothing_stops_early(texts, settings, epochs):
+    speechtox.bench(saved(texts), systems=f"cnn:optimisation.learning_rate=0:max_epochs=7:min_steps=0:{settings}")
+    assert len(RESULTS.records()[0].fits[0].history) == epochs

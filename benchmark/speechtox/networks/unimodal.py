@@ -38,6 +38,8 @@ class Recurrent(nn.Module):
         dropout: Dropout = 0.3,
     ) -> None:
         super().__init__()
+        if shapes.audio and shapes.text:
+            raise ValueError("Recurrent takes audio or text, not both")
         self.embedding = nn.Embedding(shapes.text, width) if shapes.text else None
         if self.embedding:
             nn.init.uniform_(self.embedding.weight, -0.05, 0.05)  # Keras's default; rare tokens stay near zero

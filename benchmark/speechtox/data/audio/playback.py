@@ -20,6 +20,7 @@ LONGEST_BROADCAST_GAP_SECONDS, LONGEST_GAP_SECONDS = 10, 3600
 TELEPHONE_SUFFIXES = (".ul", ".al")  # G.711 with no header, which is 8 kHz by its standard
 OPPOSED_ENERGY_RATIO = 4  # of the channels' difference to their sum
 RESTARTING_CLOCK = 0x0200  # AVFMT_TS_DISCONT, among a format's flags
+RESYNC_BYTES = 188  # the least that a demuxer skips before it asks to go on: a packet of MPEG-TS
 UNKNOWN_RIFF_SIZE = 0x7FFF0000  # a WAV that was streamed states this much or more
 
 
@@ -55,8 +56,9 @@ class Playback:
 
     def chunks(self, start: float) -> Iterator[Chunk]:
         """From shortly before `start` seconds to the end. Raises InputError there if some of the file is missing."""
-        # A broadcast's timestamps may restart, so a time cannot be sought by them.
-        seeks = start > SEEK_MARGIN_SECONDS and not self.is_broadcast
+        # A broadcast's timestamps may restart. A compressed WAV is sought by its stated bit rate, which is often wrong.
+        is_compressed_wav = self.container.format.name == "wav" and not self.track.name.startswith("pcm_")
+        seeks = start > SEEK_MARGIN_SECONDS and not (self.is_broadcast or is_compressed_wav)
         if seeks:
             length = self.track.duration * self.tick if self.track.duration else float("inf")
             target = max(min(start, length) - SEEK_MARGIN_SECONDS, 0)  # seeking past the end fails
@@ -103,15 +105,19 @@ class Playback:
         # Other streams matter only if the track has no length of its own, to compare the file's with.
         streams = [self.track] if self.track.duration else list(self.container.streams)
         ticks = {each.index: float(each.time_base or 0) for each in streams}
-        try:
-            for packet in self.container.demux(streams):
-                ends = ((packet.pts or 0) + (packet.duration or 0)) * ticks.get(packet.stream_index, 0)
-                self.latest = max(self.latest, ends)
-                if packet.stream is self.track:
-                    self.bytes_read = max(self.bytes_read, (packet.pos or 0) + packet.size)
-                    yield packet
-        except av.InvalidDataError:  # a player stops here too; whether anything is lost shows in the length
-            return
+        for _ in range(1 + self.size // RESYNC_BYTES):
+            try:
+                for packet in self.container.demux(streams):
+                    ends = ((packet.pts or 0) + (packet.duration or 0)) * ticks.get(packet.stream_index, 0)
+                    self.latest = max(self.latest, ends)
+                    if packet.stream is self.track:
+                        self.bytes_read = max(self.bytes_read, (packet.pos or 0) + packet.size)
+                        yield packet
+                return
+            except av.BlockingIOError:  # the demuxer has skipped some stray bytes, and asks to be called again
+                continue
+            except av.InvalidDataError:  # a player stops here too; whether anything is lost shows in the length
+                return
 
     def _check_length(self, heard: float) -> None:
         if self.container.format.name == "wav":
