@@ -8,6 +8,8 @@ import pytest
 
 from support.common import BIN, ROOT
 
+pytestmark = pytest.mark.slow
+
 SMALLER = {"google-bert/bert-base-multilingual-cased": "bert", "FacebookAI/xlm-roberta-base": "distilbert"}
 
 

@@ -9,6 +9,8 @@ import pytest
 
 from support.common import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed_outside_the_checkout_it_runs_the_demo(source):

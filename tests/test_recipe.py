@@ -36,6 +36,7 @@ from support.common import RESULTS, written
         ("mbert:optimisation.lr=1", "Unknown key 'lr'"),
         ("mbert:optimisation.schedule=liner", "Did you mean 'linear'"),
         ("mbert:network.dropout=2", "less than 1"),
+        ("cross-modal-mbert:network.heads=3", "does not divide into 3 heads"),
         ("attentive-fusion:network.fusion=concatt", "Did you mean 'concat'"),
         ("cnn:network={class_path: speechtox.networks.unimodal.Recurent}", "Did you mean 'Recurrent'"),
         ("two-step:system=flagship-txt", "Did you mean 'flagship-text'"),

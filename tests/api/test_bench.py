@@ -114,6 +114,7 @@ def test_missing_transcripts_are_made_once_and_the_table_says_so(rows, checkpoin
     assert "made by speech recognition" in (RESULTS.folder / "table.md").read_text()
 
 
+@pytest.mark.slow
 def test_fusion_beats_either_modality_on_the_demo():
     table = speechtox.bench(
         "demo", systems="ngram,channel-probe,attentive-fusion-concat:optimisation.learning_rate=3e-3"

@@ -34,6 +34,7 @@ def models(clips_table, flagship, tmp_path_factory):
     return {name: speechtox.train(clips_table, system, folder / name) for name, system in systems.items()}
 
 
+@pytest.mark.slow
 def test_a_moved_model_gives_the_benchmarks_probabilities_in_a_new_process(clips_table, flagship, models, tmp_path):
     speechtox.bench(clips_table, systems=flagship)
     fit = Results(Path("results/clips")).records()[0].fits[0]
@@ -65,10 +66,12 @@ def test_the_format_of_a_recording_does_not_matter(models):
     write_audio(Path("in/c.mp4"), resample_poly(samples, 3, 1), 48_000, "5.1", codec="alac", video=True)
     table = pd.DataFrame({"audio": sorted(map(str, Path("in").iterdir())), "text": "What a hat"})
     assert np.ptp(speechtox.load(models["flagship"]).predict(saved(table)).rude) < 0.05
-    # A lossy codec changes the sound, and a random encoder answers to any change, so here the samples are compared.
+    # A lossy codec changes the sound, and a random encoder answers to any change, so here the samples are compared,
+    # and the predictions of a system that has no encoder.
     lossy = write_audio(Path("d.mp4"), resample_poly(samples, 3, 1), 48_000, "5.1", video=True)
     clean = decode("in/a.wav").astype(float)
     assert np.linalg.norm(decode(str(lossy))[: len(clean)] - clean) < 0.1 * np.linalg.norm(clean)
+    assert np.ptp(speechtox.load(models["audio"]).predict("in/a.wav", lossy).rude) < 0.05
 
 
 def test_one_bad_input_loses_no_other_result(models, rows, cli):
@@ -83,6 +86,7 @@ def test_one_bad_input_loses_no_other_result(models, rows, cli):
     assert all(message in errors for message in ("bad.wav is damaged", "typo.wav does not exist", "needs a recording"))
 
 
+@pytest.mark.slow
 def test_a_long_recording_is_segmented_in_steady_memory(models):
     model, peaks = speechtox.load(models["audio"]), []
     for minutes in (8, 24):
@@ -98,6 +102,7 @@ def test_a_long_recording_is_segmented_in_steady_memory(models):
     assert peaks[1] < 1.3 * peaks[0]
 
 
+@pytest.mark.slow
 def test_real_whisper_transcribes_when_there_is_no_transcript(clips_table, rows):
     from speechtox.data.audio.speaker import Request
 

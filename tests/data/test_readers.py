@@ -140,6 +140,7 @@ def test_a_dravidian_release_gives_a_table_and_a_submission(tmp_path, name, pref
         assert speechtox.score(name, "team.zip", tmp_path)["test-corrected"]["macro_f1"] == 1
 
 
+@pytest.mark.slow
 def test_the_demo_is_what_its_generator_makes_and_caps_each_modality(tmp_path):
     demo.generate(tmp_path)
     assert (tmp_path / "clips.csv").read_text() == (ROOT / "datasets/demo/clips.csv").read_text()
@@ -160,6 +161,7 @@ def test_synthetic_voices_are_repeatable_and_ignore_the_labels(clips_table, cold
     assert not set(first.clips.recording) & set(task.clips.recording)
 
 
+@pytest.mark.slow
 def test_real_detoxy_has_the_papers_counts(shared):
     task = load_task("detoxy", shared / "detoxy")
     counts = task.clips.groupby("split").target.agg(["size", "sum"])
@@ -169,6 +171,7 @@ def test_real_detoxy_has_the_papers_counts(shared):
     assert not set(task.clips.sentence[fit.predict]) & set(task.clips.sentence[np.r_[fit.train, fit.dev]])
 
 
+@pytest.mark.slow
 def test_real_telugu(shared):
     task = load_task("telugu", shared / "telugu")
     clips = task.clips.set_index("id")
@@ -181,12 +184,14 @@ def test_real_telugu(shared):
     assert public[["text", "label"]].sort_index().equals(clips[["text", "label"]].sort_index())
 
 
+@pytest.mark.slow
 def test_real_files_match_the_pinned_checksums(shared):
     for task, folder in (("detoxy", "detoxy"), ("telugu", "telugu-extras")):
         for name, source in find_card(task).downloads.items():
             assert hashlib.sha256((shared / folder / name).read_bytes()).hexdigest() == source.sha256
 
 
+@pytest.mark.slow
 def test_real_submissions_get_their_known_scores(shared):
     paper = speechtox.score("telugu", shared / "telugu-extras/semanticcuetsync-predictions.tsv", shared / "telugu")
     expected = {"macro_f1": 0.4369, "precision": 0.4344, "recall": 0.46, "accuracy": 0.46}

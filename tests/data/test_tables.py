@@ -117,6 +117,7 @@ def test_all_bad_rows_are_reported_together_before_training(rows, cli):
         ("start", "20", "past the end"),
         ("end", "9", "past the end"),
         ("end", "soon", "not a clear time"),
+        ("start", "-1", "empty or negative"),
         ("transcript", "a" * 20_001, "limit of 20,000"),
         ("split", "holdout", "split 'holdout' is unknown"),
         ("label", "rare", "1 independent training clips"),

@@ -66,6 +66,7 @@ def test_training_resumes_from_the_last_epoch_as_if_unbroken(
     assert len(steps) == in_all + (stop_at if damaged else stop_at % 6)
 
 
+@pytest.mark.slow
 def test_a_bench_that_is_killed_again_and_again_ends_the_same(clips_table, network, cold_cache):
     command = [BIN / "speechtox", "bench", clips_table, "--systems", f"ngram,{network}", "--seeds", 2]
     finished(started(*command, "--out", "unbroken", SPEECHTOX_CACHE="other-cache"))
@@ -91,6 +92,7 @@ def test_a_bench_that_is_killed_again_and_again_ends_the_same(clips_table, netwo
     assert Path("results/clips/table.csv").read_text() == Path("unbroken/clips/table.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_bench_that_is_killed_in_a_download_ends_the_same(cold_cache):
     header = "Dataset,FileName,Starting,Ending,text,label2a\n"
     files = {

@@ -101,6 +101,8 @@ from pathlib import Path
 
 from speechtox.features.spectral import LogMel
 
+pytestmark = pytest.mark.slow
+
 @atexit.register  # first before the process group exists, so last to run
 def list_threads():
     names = [name.read_text() for name in Path("/proc/self/task").glob("*/comm")]

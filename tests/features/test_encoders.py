@@ -30,6 +30,7 @@ def test_whisper_on_30_seconds_equals_stock_transformers(checkpoints):
 
 
 @pytest.mark.parametrize("seconds", [2, 9, 29])
+@pytest.mark.slow
 def test_stand_ins_bring_real_whisper_close_to_its_padded_self(seconds):
     clips = sorted((ROOT / "datasets/demo/audio").iterdir())[:30]
     samples = torch.cat([torch.from_numpy(decode(str(clip))) for clip in clips])[: seconds * 16_000] / 32768

@@ -33,6 +33,7 @@ def whisper():
 
 
 @pytest.mark.parametrize("language", ["en", "te", None])
+@pytest.mark.slow
 def test_the_tokens_are_those_of_generate(whisper, language):
     model, mel, states = whisper
     end, caps = model.generation_config.eos_token_id, [20, 4, 20]
@@ -43,6 +44,7 @@ def test_the_tokens_are_those_of_generate(whisper, language):
         assert [token for token in row if token != end] == [token for token in wanted[:cap] if token != end] != []
 
 
+@pytest.mark.slow
 def test_an_unknown_language_is_named(whisper):
     model, _, states = whisper
     with pytest.raises(InputError, match=r"language code.*telugu"):

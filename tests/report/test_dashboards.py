@@ -13,6 +13,8 @@ from wandb.proto.wandb_internal_pb2 import Record
 
 from support.common import BIN, in_new_process, serving
 
+pytestmark = pytest.mark.slow
+
 SYSTEMS = ["--systems", "ngram,cnn:max_epochs=3"]
 BLOCK_BYTES, HEADER_BYTES = 32_768, 7
 

@@ -30,6 +30,7 @@ def folder(rows):
     return Path("results/clips").absolute()
 
 
+@pytest.mark.slow
 def test_the_report_in_a_browser(page, folder):
     errors, requests = [], []
     page.on("pageerror", lambda error: errors.append(error))

@@ -24,6 +24,7 @@ def test_a_later_or_damaged_record_is_refused(clips_table, cli):
     assert "damaged" in cli("report")[2]
 
 
+@pytest.mark.slow
 def test_the_committed_records_give_the_committed_tables_and_hold_no_transcripts(cli):
     tasks = [path.parent for path in (ROOT / "results/reference").glob("*/records")]
     assert {"demo", "detoxy", "telugu"} <= {task.name for task in tasks}

@@ -3,6 +3,8 @@ import pytest
 from speechtox.results.folder import Results
 from speechtox.speed import paths, scale
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("path", ["whisper", "text", "finetune_step"])
 def test_both_sides_of_a_speed_path_run(path, checkpoints, tmp_path):

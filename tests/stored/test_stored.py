@@ -1,5 +1,6 @@
 """What users stored with an earlier release opens whole. Never regenerate tests/stored/: add a folder per format."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -28,3 +29,16 @@ def test_a_results_folder_gives_the_figures_that_it_gave(folder, cli):
     assert cli("report")[0] == 0
     expected, rebuilt = (pd.read_csv(Path(home, "demo/table.csv")) for home in (folder, "results"))
     pd.testing.assert_frame_equal(rebuilt[expected.columns], expected, atol=1e-5)
+
+
+def test_a_setting_that_format_1_took_unchecked_does_not_lock_a_model(monkeypatch):
+    monkeypatch.setenv("SPEECHTOX_PRECISION", "fp32")
+    shutil.copytree(STORED / "format-1/models/flagship", "model")
+    manifest = json.loads(Path("model/model.json").read_text())
+    manifest["recipe"]["init_args"]["text"]["ngram"] = None
+    manifest["recipe"]["init_args"] |= {"memory": 1, "weights": {"sentense": 2}}
+    Path("model/model.json").write_text(json.dumps(manifest))
+    predicted = speechtox.load("model").predict(STORED / "format-1/clips.csv")
+    assert predicted.hostile.tolist() == pytest.approx(
+        pd.read_csv(STORED / "format-1/models/flagship.csv").hostile, abs=1e-3
+    )

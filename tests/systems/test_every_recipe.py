@@ -84,6 +84,7 @@ def test_recipe(name, profile, checkpoints, clips, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("name", "profile"), [case for case in CASES if is_bimodal(find_recipe(*case))])
 @pytest.mark.parametrize("constant", [AUDIO_COLUMNS, ["text", "sentence"]], ids=["text", "audio"])
+@pytest.mark.slow
 def test_a_bimodal_system_learns_from_each_modality(name, profile, constant, checkpoints, clips, monkeypatch):
     """With one modality the same in every clip, the labels can only come from the other."""
     clips = clips.assign(**{column: clips[column].iloc[0] for column in constant})

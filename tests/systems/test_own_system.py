@@ -135,3 +135,19 @@ def test_a_system_that_cannot_be_saved_is_refused_before_it_trains(clips_table):
     with pytest.raises(InputError, match="needs `save` and `load`"):
         speechtox.train(clips_table, written("spy.yaml", "class_path: spy.py:Spy"), "model")
     assert not Path("seen.jsonl").exists()
+
+
+def test_a_constructor_that_fails_is_a_row_and_costs_no_earlier_results(clips_table):
+    written(
+        "mine.py",
+        ANSWERING.format("np.full((len(clips), 2), 0.5)\n\n    def __init__(self):\n        open('weights').close()"),
+    )
+    systems = [written("mine.yaml", "class_path: mine.py:Mine"), "majority"]
+    statuses = f1(speechtox.bench(clips_table, systems=systems)).status
+    assert statuses["mine", "test"].startswith("crashed: FileNotFoundError")
+    assert statuses["majority", "test"] == "ok"
+    written("weights", "")
+    speechtox.bench(clips_table, systems=systems)
+    Path("weights").unlink()
+    table = speechtox.bench(clips_table, systems=systems)
+    assert (table.attrs["failure"], set(table.status)) == ("Crashed: mine.", {"ok"})

@@ -8,9 +8,9 @@ import pandas as pd
 from speechtox.api.report import write_report
 from speechtox.data.card import find_card
 from speechtox.engine.description import Description, describe
-from speechtox.engine.run import Run
+from speechtox.engine.run import Run, crash_status
 from speechtox.engine.transcripts import transcribed_task
-from speechtox.errors import InputError, report_together, unknown
+from speechtox.errors import InputError, UnavailableError, report_together, unknown
 from speechtox.recipe import Recipe, builtin_recipes, find_recipe, split_outside_brackets
 from speechtox.report import dashboards
 from speechtox.results.folder import Results
@@ -120,8 +120,12 @@ def _descriptions(recipes: list[Recipe], problems: list[str]) -> dict[str, Descr
     for recipe in recipes:
         try:
             descriptions[recipe.name] = describe(recipe)
+        except UnavailableError as error:
+            descriptions[recipe.name] = Description.of_failure(str(error))
         except InputError as error:
             problems.append(str(error))
+        except Exception as error:  # a user's constructor may raise anything, and the other systems should still run
+            descriptions[recipe.name] = Description.of_failure(crash_status(error))
     return descriptions
 
 

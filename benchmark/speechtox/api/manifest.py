@@ -23,6 +23,11 @@ IMPLIED_BY_FORMAT_1: dict[str, dict[str, Any]] = {
     "speechtox.features.encoders.TextEncoder": {"fold_accents": False},
     "speechtox.features.encoders.SpeechEncoder": {"stand_ins": True},
 }
+# Format 1 stored these unchecked, so they may hold values that are now refused. They have no part in predicting.
+UNCHECKED_IN_FORMAT_1 = {
+    "speechtox.systems.flagship.Flagship": ("weights", "audio_share", "penalties", "memory"),
+    "speechtox.systems.neural.Neural": ("optimisation", "max_epochs", "patience", "min_steps", "gradient_clip"),
+}
 
 
 class Manifest(BaseModel):
@@ -55,6 +60,9 @@ def read_manifest(folder: Path) -> Manifest:
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     _fill_in(stored["recipe"], IMPLIED_BY_FORMAT_1)
+    for level in levels(stored["recipe"], "class_path"):
+        for name in UNCHECKED_IN_FORMAT_1.get(level["class_path"], ()):
+            level["init_args"].pop(name, None)
     return stored | {"harmless": None, "loudness": 0.05, "precision": None, "versions": {}}
 
 

@@ -28,6 +28,12 @@ class Description(BaseModel):
     checkpoints: list[str]
     versions: dict[str, int]  # of all its parts
     parts: list[Any]  # the identity of its system under each choice of `tune` values
+    failure: str = ""  # a row's status, if the system could not even be built
+
+    @classmethod
+    def of_failure(cls, status: str) -> "Description":
+        unknown = dict.fromkeys(("listens", "reads", "trains", "follows_precision"), False)
+        return cls.model_validate(unknown | {"checkpoints": [], "versions": {}, "parts": [], "failure": status})
 
     def revisions(self, stored: Mapping[str, str] | None = None) -> dict[str, str]:
         """By checkpoint. Raises UnavailableError, unless a record's revisions are given to stand in for the hub."""

@@ -59,7 +59,7 @@ def _why_outdated(record: Record, language: str | None) -> str:
             found = find_recipe(source.recipe, record.profile, language)
             description = describe(found)
             revisions = description.revisions(record.revisions)
-    except InputError:
+    except Exception:  # users' code may raise anything
         return "its recipe no longer builds"
     if description.identity(revisions, record.provenance.precision, found.audio_optional) == record.identity:
         return ""

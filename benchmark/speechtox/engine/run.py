@@ -82,7 +82,7 @@ class Run:
             profile=recipe.profile,
             audio=task.audio if description.listens and task.has_audio else "none",
             seed=self.seed,
-            status=OK,
+            status=without_folders(description.failure) or OK,
             setup="",
             data=self.fingerprint,
             description=recipe.description,
@@ -140,7 +140,7 @@ class Run:
             except UnavailableError as error:
                 record.not_run[protocol] = without_folders(str(error))
             except Exception as error:
-                crash = _crash_status(error)
+                crash = crash_status(error)
                 record.not_run |= dict.fromkeys(due[due.index(protocol) :], crash)
                 break
         if not record.fits:
@@ -167,7 +167,7 @@ class Run:
 
     def _store(self, record: Record) -> None:
         """Results are not given up for the news that a system cannot run here."""
-        if record.outcome is Outcome.UNAVAILABLE:
+        if record.outcome is Outcome.UNAVAILABLE or self.description.failure:
             with_results = [other for other in self.results.row(record) if other.outcome is Outcome.RAN]
             if any(other.setup != record.setup or other.seed == record.seed for other in with_results):
                 say(f"{self.title} cannot run ({record.status}). Its earlier results stay in the table.")
@@ -179,7 +179,7 @@ def _saw_outside_labels(checkpoint: str) -> bool:
     return any(word in checkpoint.lower() for word in OUTSIDE_LABELS)
 
 
-def _crash_status(error: Exception) -> str:
+def crash_status(error: Exception) -> str:
     """For a row's status. Raises the error again if the bench cannot go on after it."""
     if isinstance(error, OSError) and error.errno in DISK_FULL:
         raise error

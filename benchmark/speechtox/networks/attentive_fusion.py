@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt
 from torch import nn
 
 from speechtox.batch import Batch, Padded, Shapes
-from speechtox.networks.layers import Convolution, Dropout, Lstm, mapped, with_positions
+from speechtox.networks.layers import Convolution, Dropout, Lstm, mapped, require_whole_heads, with_positions
 
 EPSILON = 1e-7
 
@@ -82,6 +82,7 @@ class AttentiveFusion(nn.Module):
 
     VERSION = 1
     PARTS = (Convolution, Lstm)
+    check_arguments = staticmethod(require_whole_heads)
 
     def __init__(
         self,

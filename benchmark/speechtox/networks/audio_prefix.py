@@ -9,7 +9,7 @@ from torch import nn
 from speechtox.batch import Batch, Padded, Shapes
 from speechtox.features import pretrained
 from speechtox.networks.cross_modal import CrossAttention
-from speechtox.networks.layers import Convolution, Dropout, mapped
+from speechtox.networks.layers import Convolution, Dropout, mapped, require_whole_heads
 from speechtox.runtime.hub import resolve
 
 
@@ -24,6 +24,7 @@ class AudioPrefix(nn.Module):
 
     VERSION = 1
     PARTS = (Convolution, CrossAttention)
+    check_arguments = staticmethod(require_whole_heads)
 
     def __init__(
         self,

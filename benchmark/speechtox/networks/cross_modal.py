@@ -5,7 +5,7 @@ from pydantic import PositiveInt
 from torch import nn
 
 from speechtox.batch import Batch, Padded, Shapes
-from speechtox.networks.layers import Dropout, mapped
+from speechtox.networks.layers import Dropout, mapped, require_whole_heads
 
 
 class CrossAttention(nn.Module):
@@ -34,6 +34,7 @@ class CrossModal(nn.Module):
 
     VERSION = 1
     PARTS = (CrossAttention,)
+    check_arguments = staticmethod(require_whole_heads)
 
     def __init__(
         self,

@@ -1,7 +1,7 @@
 """Layers that keep padding from reaching real positions."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from pydantic import Field
@@ -39,6 +39,12 @@ class Lstm(nn.LSTM):
         # oneDNN has no bf16 LSTM on most processors, and cuDNN's would run in fp16 with no loss scaling.
         with torch.autocast(frames.values.device.type, enabled=False):
             return Padded(self(frames.values.float())[0], frames.mask)
+
+
+def require_whole_heads(arguments: dict[str, Any]) -> None:
+    width, heads = arguments.get("width"), arguments.get("heads")
+    if width and heads and width % heads:
+        raise ValueError(f"a width of {width} does not divide into {heads} heads.")
 
 
 def reversed_in_time(frames: Padded) -> Padded:

@@ -39,7 +39,7 @@ def log_new_runs(results: Results, upload_clips: bool = False) -> None:
     folder = results.folder / "wandb"
     with results.lock("wandb"):
         records = [record for record in results.records() if record.status == OK]
-        marks = [digest(record.name, record.setup, sorted(record.protocols)) for record in records]
+        marks = [_mark(record) for record in records]
         summary = digest(marks, upload_clips)
         if not records or (folder / "logged" / summary).exists():
             return
@@ -54,6 +54,12 @@ def log_new_runs(results: Results, upload_clips: bool = False) -> None:
             say(logger.where)
         except Exception as error:
             say(f"wandb failed ({error}). The results are safe; run the same command to log them again.")
+
+
+def _mark(record: Record) -> str:
+    """Names what was logged. A rerun has the same setup and a later time; format 1 had no reruns."""
+    finished = [record.provenance.finished] if record.identity else []
+    return digest(record.name, record.setup, sorted(record.protocols), *finished)
 
 
 def _logged_in() -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 from pydantic import BaseModel, Field, computed_field, model_validator
 
 from speechtox.data.audit import Finding, audit
-from speechtox.data.card import Published
 from speechtox.data.task import Task
 from speechtox.runtime.files import digest, without_folders
 
@@ -131,6 +130,17 @@ class EvaluationRecord(BaseModel):
     targets: list[int]
 
 
+class PublishedRecord(BaseModel):
+    system: str
+    evaluation: str
+    macro_f1: float
+    precision: float | None = None
+    recall: float | None = None
+    accuracy: float | None = None
+    audio: str = "real"
+    source: str = "the card"
+
+
 class TaskRecord(BaseModel):
     """All that scoring needs, and no transcript or path."""
 
@@ -151,17 +161,8 @@ class TaskRecord(BaseModel):
     submission_ids: list[str]
     transcribed_by: str
     audit: list[Finding]
-    published: list[Published]
+    published: list[PublishedRecord]
     notes: list[str]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_format_1(cls, stored: Any) -> Any:
-        """Its published rows were stored unchecked, with whatever other keys the card gave them."""
-        if isinstance(stored, dict) and stored.get("format") == 1:
-            rows = [{key: row[key] for key in Published.model_fields if key in row} for row in stored["published"]]
-            return stored | {"published": rows}
-        return stored
 
     @classmethod
     def of(cls, task: Task) -> "TaskRecord":
@@ -188,6 +189,6 @@ class TaskRecord(BaseModel):
             submission_ids=clips.id[clips.split == "test"].tolist() if task.takes_submissions else [],
             transcribed_by=without_folders(task.transcribed_by),
             audit=audit(task),
-            published=card.published,
+            published=[PublishedRecord(**row.model_dump()) for row in card.published],
             notes=[*card.notes, *task.notes],
         )

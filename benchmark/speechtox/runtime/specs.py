@@ -109,9 +109,11 @@ def _component(spec: Spec, setting: str) -> Built:
     # A mapping that became a typed model now has its defaults too.
     retyped = {name: arguments[name] for name, value in built.value.items() if type(arguments[name]) is not type(value)}
     name = identity.of_class(kind, built.identity | retyped)
-    if awaits_shapes:
-        return Built(functools.partial(kind, **arguments), name)
     try:
+        if awaits_shapes:  # it is built much later, so it may offer to check how its arguments go together
+            if hasattr(kind, "check_arguments"):
+                kind.check_arguments(identity.defaults(kind) | arguments)
+            return Built(functools.partial(kind, **arguments), name)
         component = kind(**arguments)
         if hasattr(component, "_parameter_constraints"):  # scikit-learn would wait until `fit`
             component._validate_params()

@@ -201,7 +201,8 @@ def _padded_training_seconds_per_clip(task: Task, recipe: Recipe) -> float:
 
 
 def _flagship(setting: Setting) -> tuple[Any, pd.DataFrame]:
-    if not (folder := setting.scratch / "flagship").exists():
+    folder = setting.scratch / "flagship"
+    if not folder.exists():
         task, data = setting.source("telugu")
         speechtox.train(task, "flagship", folder, data)
     model, clips = speechtox.load(folder), _recorded(setting.task("telugu"))
@@ -219,7 +220,8 @@ def predict_one(setting: Setting) -> Timing:
 def predict_bulk(setting: Setting) -> Timing:
     model, clips = _flagship(setting)
     sample = _spread(clips, BULK_CLIPS)
-    sample[["audio", "text"]].to_csv(table := setting.scratch / "bulk.csv", index=False)
+    table = setting.scratch / "bulk.csv"
+    sample[["audio", "text"]].to_csv(table, index=False)
     seconds = timed(lambda: model.predict(table))
     return seconds, f"{len(sample)} clips, {sample.seconds.sum() / seconds:.0f}x real time"
 

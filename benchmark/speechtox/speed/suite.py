@@ -88,7 +88,8 @@ def _commands(setting: Setting, after_table: bool) -> dict[str, list[str]]:
     task, data = setting.source("telugu")
     where = [*(["--data", str(data)] if data else []), "--out", str(setting.scratch)]
     clips = setting.task("telugu", read_audio=False).clips
-    clips[clips.split == "test"][["id", "label"]].to_csv(predictions := setting.scratch / "key.csv", index=False)
+    predictions = setting.scratch / "key.csv"
+    clips[clips.split == "test"][["id", "label"]].to_csv(predictions, index=False)
     commands = {"--help": ["--help"], "list": ["list"], "score": ["score", task, str(predictions), *where]}
     repeats = {"bench, repeated": ["bench", task, *where], "report": ["report", *where[-2:]]}
     return commands | (repeats if after_table else {})
