@@ -25,6 +25,7 @@ from support.common import RESULTS, written
         ("ngram:text.characters=3", "should be a valid list"),
         ("ngram:estimator.C=-1", "'C' parameter"),
         ("ngram:estimator.class_weight=balance", "'class_weight' parameter"),
+        ("ngram:estimator={class_path: sklearn.linear_model.Ridge}", "scikit-learn classifier"),
         ("ngram:text.characters=", "has no value"),
         ("ngram:estimator", "setting=value"),
         ("mbert:max_epochs=true", "should be a valid integer"),

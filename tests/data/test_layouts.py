@@ -112,6 +112,14 @@ def test_only_the_missing_transcripts_are_made(rows):
     assert "2 of 40 transcripts were made by speech recognition." in task.notes
 
 
+@pytest.mark.parametrize(
+    ("names", "harmless"),
+    [(["safe", "not safe"], "safe"), (["nonsense", "insult"], None), (["hate", "nohate"], "nohate")],
+)
+def test_the_harmless_class_is_guessed_only_from_a_plain_name(texts, names, harmless):
+    assert load_task(saved(texts.assign(label=names * 20))).harmless == harmless
+
+
 def test_spellings_of_one_label_are_merged_and_said_to_be(texts):
     spellings = ["non-toxic", "non-toxic", "Non_Toxic", "non toxic", "nontoxic"] * 4 + ["1-2"] * 10 + ["12"] * 10
     task = load_task(saved(texts.assign(label=spellings).drop(columns="split")))

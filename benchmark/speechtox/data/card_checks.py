@@ -62,6 +62,7 @@ def size_problems(task: Task) -> list[str]:
     train = task.clips[task.clips.split == "train"]
     protocols = [each.protocol for each in (task.card.evaluations or task.evaluations).values()]
     needed = splits.FOLDS if any(protocol.startswith("cv-") for protocol in protocols) else 2
+    ungroup = " To ignore the groups, give a card `columns: {group: null}`." if (train.group != "").any() else ""
     problems = []
     for name in task.classes:
         members = train[train.label == name]
@@ -70,7 +71,7 @@ def size_problems(task: Task) -> list[str]:
             problems.append(
                 f"{members.origin.iloc[0] if count else task.card.name}: the class {name!r} has {count} independent "
                 f"training clips and needs {needed} (clips that share a group or speaker, a sentence or a recording "
-                "count as one). Add clips, or merge it into another class."
+                f"count as one). Add clips, or merge it into another class.{ungroup}"
             )
     return problems
 

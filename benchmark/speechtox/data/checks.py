@@ -59,6 +59,8 @@ def labelling_problems(clips: pd.DataFrame, classes: list[str], unlabelled_test:
     needs_label = (clips.split != "test") | (not unlabelled_test)
     for clip in clips[(clips.label == "") & needs_label].itertuples():
         problems.append(f"{clip.origin}: the label is empty. Fill it in.")
+    if not classes:  # reported once, and not for each row
+        return problems
     listed = some(classes)
     for clip in clips[~clips.label.isin([*classes, ""])].itertuples():
         problems.append(f"{clip.origin}: the label {clip.label!r} is not a training class. Use one of: {listed}.")

@@ -117,6 +117,8 @@ def _harmless(card: Card, classes: list[str]) -> str | None:
 
     def sounds_harmless(key: str, name: str) -> bool:
         rests = [key.removeprefix(prefix) for prefix in ("no", "non", "not") if key.startswith(prefix)]
+        if HARMLESS_NAMES.intersection(rests, by_key):  # "not safe", beside "safe"
+            return False
         denies_a_harm = any(rest in by_key or rest.startswith(HARMS) for rest in rests)
         return key in HARMLESS_NAMES or denies_a_harm or bool(re.match(r"(?i)no[nt]?[-_ ]", name))
 

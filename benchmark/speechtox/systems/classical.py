@@ -19,7 +19,7 @@ class Classical(System):
         vectors = text or audio
         if vectors is None or (text and audio):
             raise ValueError("give either `text` or `audio`, as a class from speechtox.features.vectors.")
-        if not hasattr(estimator, "fit"):
+        if not (hasattr(type(estimator), "predict_proba") or hasattr(type(estimator), "decision_function")):
             raise ValueError("`estimator` needs the class_path of a scikit-learn classifier.")
         self.estimator, self.vectors = estimator, vectors
 

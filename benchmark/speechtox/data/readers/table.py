@@ -116,7 +116,7 @@ def clips_of(table: Table, folder: Path) -> pd.DataFrame:
         unit = 0.001 if heading_key(table.headings[column]).endswith("ms") else 1
         clips[column] = clips[column].map(seconds).astype(float) * unit
     if "duration" in clips:
-        clips["end"] = clips.start + clips.duration
+        clips["end"] = clips.start.fillna(0) + clips.duration
     return clips
 
 
