@@ -1,6 +1,8 @@
 title: "Demo: mild sentences in synthetic speech"
 table: demo/clips.csv
-reader: {class_path: speechtox.data.readers.table.TableReader, init_args: {fixed_order: true}}
+reader:
+  class_path: speechtox.data.readers.table.TableReader
+  init_args: {fixed_order: true, recordings_may_be_damaged: true}
 language: en
 classes: [non-hostile, hostile]
 harmless: non-hostile

@@ -111,7 +111,7 @@ def test_we_hear_what_ffmpeg_plays(name):
     assert len(ours) == pytest.approx(len(theirs), abs=0.1 * SAMPLE_RATE)
     # Releases of FFmpeg differ in what they do about a codec's first frame, and about the frame beside a gap.
     halves = [slice(None, len(ours) // 2), slice(len(ours) // 2, None)]
-    assert min(likeness(ours[half], theirs[half], reach=1600) for half in halves) > 0.97
+    assert min(likeness(ours[half], theirs[half], reach=1600) for half in halves) > 0.95  # the shift alone costs 5%
     end = len(ours) / SAMPLE_RATE - 0.25
     span = decode(name, end - 2.5, end)
     assert likeness(span, ours[round((end - 2.5) * SAMPLE_RATE) :], reach=800) > 0.97
@@ -124,6 +124,12 @@ def test_a_file_that_is_cut_short_is_refused(suffix):
     Path(f"a.{suffix}").write_bytes(whole[: len(whole) * 2 // 3])
     with pytest.raises(InputError, match="cut short"):
         decode(f"a.{suffix}")
+
+
+def test_a_file_that_was_trimmed_without_recoding_is_whole():
+    ffmpeg(*SWEEP, "a.flac")
+    ffmpeg("-ss", 2, "-i", "a.flac", "-c", "copy", "trimmed.flac")
+    assert len(decode("trimmed.flac")) == len(as_ffmpeg_plays("trimmed.flac")) < 2.2 * SAMPLE_RATE
 
 
 def test_a_wav_whose_header_is_out_of_date():

@@ -45,7 +45,7 @@ def log_mel(samples: torch.Tensor, mels: int = MELS) -> torch.Tensor:
 class Spectral(RecordingInput):
     """`stride` frames of 10 ms are averaged into one position."""
 
-    VERSION = 1
+    VERSION = 1  # also of `log_mel`
 
     def __init__(self, stride: PositiveInt = 1) -> None:
         self.stride = stride

@@ -54,15 +54,19 @@ def _folder_digest(folder: Path, stats: tuple[tuple[str, int, int, int], ...]) -
 @functools.cache
 def _from_hub(checkpoint: str, download: bool) -> Checkpoint:
     """The revision that is already downloaded is kept, so results stay put and need no network."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     name, _, revision = checkpoint.partition("@")
     if not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
         raise UnavailableError(f"{checkpoint} is neither a folder nor a Hugging Face model name")
     config = try_to_load_from_cache(name, "config.json", revision=revision or None)
     if not isinstance(config, str):
+        if not download:
+            raise UnavailableError(f"{name} has not been downloaded")
         try:
-            config = hf_hub_download(name, "config.json", revision=revision or None, local_files_only=not download)
+            # One try first: the download itself retries for half a minute, and each bench offline would wait for it.
+            get_hf_file_metadata(hf_hub_url(name, "config.json", revision=revision or None))
+            config = hf_hub_download(name, "config.json", revision=revision or None)
         except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
             advice = _login_advice(name, error) or (
                 f"{name} could not be downloaded from Hugging Face; check the name and the connection, "

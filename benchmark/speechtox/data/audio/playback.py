@@ -127,7 +127,8 @@ class Playback:
             stated, found = self.track.duration * self.tick, heard
         else:  # the file's length is that of its longest stream
             stated, found = (self.container.duration or 0) / av.time_base, max(heard, self.latest)
-        is_short = stated * 0.98 > found + JITTER_SECONDS
+        # A FLAC whose beginning was cut off on purpose keeps its old length, and its old timestamps.
+        is_short = stated * 0.98 > found + JITTER_SECONDS and abs(self.latest - stated) > JITTER_SECONDS
         if is_short and not self.is_broadcast and not self._has_the_bytes_for(stated):
             raise InputError(f"{self.path} is cut short: {found:.1f} of {stated:.1f} s. Copy the recording again")
 

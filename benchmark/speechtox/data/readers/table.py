@@ -38,8 +38,8 @@ UNCLEAR_TIME = -math.inf
 
 
 class TableReader(Reader):
-    def __init__(self, fixed_order: bool = False) -> None:
-        self.fixed_order = fixed_order
+    def __init__(self, fixed_order: bool = False, recordings_may_be_damaged: bool = False) -> None:
+        self.fixed_order, self.recordings_may_be_damaged = fixed_order, recordings_may_be_damaged
 
     def read(self, card: Card, data: Path | None) -> pd.DataFrame:
         path = Path(card.table)
