@@ -28,6 +28,7 @@ def test_a_results_folder_gives_the_figures_that_it_gave(folder, cli):
     shutil.copytree(folder / "demo/records", "results/demo/records")
     assert cli("report")[0] == 0
     expected, rebuilt = (pd.read_csv(Path(home, "demo/table.csv")) for home in (folder, "results"))
+    expected = expected.drop(columns="note", errors="ignore")  # it says so once the rows are outdated
     pd.testing.assert_frame_equal(rebuilt[expected.columns], expected, atol=1e-5)
 
 

@@ -46,7 +46,7 @@ def from_pretrained(
                 if is_whole(downloaded):
                     return downloaded
             return load(checkpoint.name, revision=checkpoint.revision)
-        except (OSError, ValueError) as error:
+        except Exception as error:  # besides its own, transformers passes on those of the hub's HTTP library
             raise checkpoint.unavailable(error) from error
 
 
