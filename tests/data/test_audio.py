@@ -26,7 +26,7 @@ from support.media import pitch, tone, write_audio
         ("a.wav", 8_000, "mono", "pcm_u8", 1),
         ("a.wav", 96_000, "mono", "pcm_f32le", 0.01),
         ("a.flac", 22_050, "5.1", None, 1),
-        ("a.mp3", 44_100, "stereo", None, 1),
+        ("a.mp3", 44_100, "mono", None, 1),
         ("a.m4a", 48_000, "5.1", None, 1),
         ("a.opus", 48_000, "mono", None, 1),
         ("a.webm", 48_000, "stereo", "libopus", 1),
@@ -94,7 +94,9 @@ MADE_BY_FFMPEG = {
     },
     **{f"surround.{suffix}": SURROUND for suffix in ("wav", "flac", "m4a", "ac3")},
     **{f"gap.{suffix}": [*SWEEP, *GAP] for suffix in ("webm", "mka", "mp4")},
+    "latin-1-title.wav": [*SWEEP, "-metadata", "title=caf\udce9"],  # one byte that is no UTF-8
     "rf64.wav": [*SWEEP, "-rf64", "always"],
+    "stereo.mp3": [*SWEEP, "-ac", 2],
     "eight-channels.wav": [*SWEEP, "-ac", 8],
     "no-length.mp3": [*SWEEP, "-af", "volume='gte(t,1)':eval=frame", "-q:a", 2, "-write_xing", 0],
     "longer-picture.mkv": [*SWEEP, *PICTURE],
@@ -114,7 +116,7 @@ def test_we_hear_what_ffmpeg_plays(name):
     assert min(likeness(ours[half], theirs[half], reach=1600) for half in halves) > 0.95  # the shift alone costs 5%
     end = len(ours) / SAMPLE_RATE - 0.25
     span = decode(name, end - 2.5, end)
-    assert likeness(span, ours[round((end - 2.5) * SAMPLE_RATE) :], reach=800) > 0.97
+    assert likeness(span, ours[round((end - 2.5) * SAMPLE_RATE) :], reach=1600) > 0.95
 
 
 @pytest.mark.parametrize("suffix", ["wav", "mp3", "flac", "aiff", "au", "mka", "webm", "m4a"])

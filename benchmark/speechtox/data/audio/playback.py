@@ -33,7 +33,7 @@ def opened(path: Path) -> InputContainer:
     options = {"protocol_whitelist": "file"}  # a playlist dressed as audio must not make FFmpeg open addresses
     if path.suffix.lower() in TELEPHONE_SUFFIXES:
         options["sample_rate"] = "8000"
-    return av.open(str(path.absolute()), container_options=options, metadata_errors="ignore")
+    return av.open(str(path.absolute()), container_options=options)
 
 
 class Playback:
@@ -135,7 +135,8 @@ class Playback:
     def _has_the_bytes_for(self, seconds: float) -> bool:
         """Where a file states no length, FFmpeg estimates one from its size and bit rates. That promises nothing."""
         streams: list[Any] = [*self.container.streams.audio, *self.container.streams.video]
-        rates = [each.bit_rate or 0 for each in streams if not each.disposition & Disposition.attached_pic]
+        codecs = [each.cctx for each in streams if not each.disposition & Disposition.attached_pic]
+        rates = [codec.bit_rate or 0 if codec else 0 for codec in codecs]
         return all(rates) and seconds * sum(rates) / 8 <= self.size * 1.01
 
     def _check_riff_size(self, heard: float) -> None:
@@ -146,7 +147,7 @@ class Playback:
             after = file.read(4096).lstrip(b"\0")
         if not 8 < stated < UNKNOWN_RIFF_SIZE:
             return
-        size, slack = self.size, JITTER_SECONDS * (self.track.bit_rate or 0) / 8
+        size, slack = self.size, JITTER_SECONDS * (self.track.cctx.bit_rate or 0) / 8
         ends_in_sound = size - self.bytes_read < 8  # and not in a tag
         if stated > size + slack and ends_in_sound:
             raise InputError(f"{self.path} is cut short after {heard:.1f} s. Copy the recording again")
