@@ -103,7 +103,7 @@ class Playback:
 
     def _packets(self) -> Iterator[av.Packet]:
         # Other streams matter only if the track has no length of its own, to compare the file's with.
-        streams = [self.track] if self.track.duration else list(self.container.streams)
+        streams: list[Any] = [self.track] if self.track.duration else list(self.container.streams)
         ticks = {each.index: float(each.time_base or 0) for each in streams}
         for _ in range(1 + self.size // RESYNC_BYTES):
             try:

@@ -37,7 +37,7 @@ def encode_opus(samples: np.ndarray, bit_rate: int) -> bytes:
     with av.open(file, "w", format="ogg", options={"fflags": "+bitexact"}) as container:
         track = container.add_stream("libopus", rate=SAMPLE_RATE, layout="mono", options={"compression_level": "3"})
         assert isinstance(track, av.AudioStream)
-        track.bit_rate = bit_rate
+        track.cctx.bit_rate = bit_rate
         frame = av.AudioFrame.from_ndarray(samples[None], format="s16", layout="mono")
         frame.sample_rate = SAMPLE_RATE
         container.mux([*track.encode(frame), *track.encode(None)])
