@@ -14,48 +14,14 @@ import pytest
 
 import speechtox
 from speechtox.data import demo
-from speechtox.data.audio.recordings import Recordings
 from speechtox.data.audit import audit
 from speechtox.data.card import Download, find_card
 from speechtox.data.loading import load_task
 from speechtox.data.splits import fits
 from speechtox.errors import InputError
 from support.common import ROOT, saved, serving, written
-from support.media import pitch, tone, write_audio
-
-# (corpus, name, start, end): the file in the corpus's own layout
-LAYOUTS = {
-    ("Common Voice", "common_voice_en_1", "", ""): "cv-corpus-17.0/en/clips/common_voice_en_1.mp3",
-    ("MELD", "train_dia1_utt0", "", ""): "MELD.Raw/train/train_splits/dia1_utt0.mp4",
-    ("MELD", "dev_dia1_utt0", "", ""): "MELD.Raw/dev_splits_complete/dia1_utt0.mp4",
-    ("MELD", "test_dia1_utt0", "", ""): "MELD.Raw/output_repeated_splits_test/dia1_utt0.mp4",
-    ("LJ Speech", "LJ001-0001", "", ""): "LJSpeech-1.1/wavs/LJ001-0001.wav",
-    ("VCTK", "s5_001_mic1", "", ""): "VCTK/wav48_silence_trimmed/s5/s5_001_mic1.flac",
-    ("CMU-MOSI", "-ab_c_2", "", ""): "MOSI/Raw/Audio/WAV_16000/Segmented/-ab_c_2.wav",
-    ("CMU-MOSEI", "x_y_3", "3.0", "4.0"): "MOSEI/Raw/Audio/Full/WAV_16000/x_y.wav",
-    ("Social-IQ", "v1_trimmed-out42", "0:00:03", "0:00:09"): "siq/raw/acoustic/wav/v1_trimmed-out.wav",
-}
-
-
-def write_detoxy(folder):
-    columns = ["Dataset", "FileName", "Starting", "Ending", "text", "label2a"]
-    train = [(*clip, f"sentence {n}", n % 2) for n, clip in enumerate(LAYOUTS)]
-    train += [("IEMOCAP", "ses", "", "", "left out", 1), ("Social-IQ", "e1", "0:00:05", "0:00:05", "no span", 1)]
-    files = {
-        "train": train,
-        "valid": [("MELD", "dev_dia9_utt9", "", "", "&gt;&gt; itÔÇÖs<00:01:58.751><c> fine</c>\nnow", 0)],
-        "test": [("LJ Speech", "LJ9", "", "", "Sentence 1!", 1), ("LJ Speech", "LJ8", "", "", "NA", 0)],
-    }
-    files["trigger_test"] = [train[0], files["test"][1]]
-    folder.mkdir(exist_ok=True)
-    for name, rows in files.items():
-        pd.DataFrame(rows, columns=columns).to_csv(folder / f"{name}.csv", index=False, encoding="latin-1")
-    return folder
-
-
-def pitches(task):
-    clips = task.clips[task.clips.recording != ""]
-    return {clip.id: pitch(Recordings().waveform(clip.recording)) for clip in clips.itertuples()}
+from support.detoxy import LAYOUTS, pitches, write_corpora, write_detoxy
+from support.media import tone, write_audio
 
 
 def test_detoxy_labels(tmp_path):
@@ -67,15 +33,7 @@ def test_detoxy_labels(tmp_path):
 
 
 def test_each_corpus_is_found_in_its_own_layout_without_listing_common_voice(tmp_path, monkeypatch):
-    expected = {}
-    for number, ((corpus, name, start, _), file) in enumerate(LAYOUTS.items()):
-        expected[name] = hertz = 300 + 100 * number
-        if start:  # another pitch outside the span, and in Social-IQ's first 0.2 s
-            before, after = (3.2, 0) if corpus == "Social-IQ" else (3, 2)
-            write_audio(tmp_path / file, np.r_[tone(3000, before), tone(hertz, 1), tone(3000, after)])
-        else:
-            layout = "5.1" if corpus == "MELD" else "mono"
-            write_audio(tmp_path / file, tone(hertz, 1, 48_000), 48_000, layout, video=corpus == "MELD")
+    expected = write_corpora(tmp_path)
     (tmp_path / "MELD.Raw/dev_splits_complete/._dia9_utt9.mp4").write_bytes(b"stub")
     write_audio(tmp_path / "MOSEI/Raw/Audio/Segmented/WAV_16000/x_y_3.wav", tone(3000))  # another segmentation
     listed, scandir = [], os.scandir

@@ -50,7 +50,7 @@ class Detoxy(Reader):
         clips["label"] = clips.label.replace(dict(zip("01", card.classes, strict=False)))
         clips["trigger"] = clips.id.isin(_rows(folder / TRIGGER_FILE).id) & (clips.split != "train")
         if data:
-            clips[["audio", "start", "end"]] = locate(clips, data)
+            clips[["audio", "start", "end"]] = locate(clips, data, self.notes)
         return clips.drop(columns=["from", "to"])
 
 

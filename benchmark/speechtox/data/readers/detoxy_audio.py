@@ -1,14 +1,16 @@
-"""Finding DeToxy's recordings in the corpora's own layouts, or as already-cut files."""
+"""Finding DeToxy's recordings in the corpora's own layouts, unpacked or in archives, or as already-cut files."""
 
 import math
 import os
 import re
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from speechtox.data.readers import archives
 from speechtox.errors import InputError
 
 SEARCH_DEPTH = 7
@@ -52,9 +54,34 @@ CORPORA: dict[str, Callable[[Any], Place]] = {
 }
 
 
-def locate(clips: pd.DataFrame, data: Path) -> pd.DataFrame:
-    """`audio` (empty where there is none), `start` and `end` for each clip."""
-    folders, loose = _survey(data)
+@dataclass
+class Survey:
+    folders: list[Path] = field(default_factory=list)
+    loose: dict[str, list[Path]] = field(default_factory=dict)  # .wav files outside the corpora's folders, by name
+    archives: list[Path] = field(default_factory=list)
+
+
+def locate(clips: pd.DataFrame, data: Path, notes: list[str]) -> pd.DataFrame:
+    """`audio` (empty where there is none), `start` and `end` for each clip. Unpacked files come before archives."""
+    survey = _survey(data)
+    found = _unpacked(clips, survey)
+    if not survey.archives:
+        return found
+    places = [CORPORA[clip["source"]](clip) for clip in clips.to_dict("records")]
+    wanted = {f"{place.folder}/{place.file}" for place in places}
+    for archive in survey.archives:
+        missing = found.audio == ""
+        if not missing.any():
+            break
+        taken = archives.take(archive, wanted)
+        found.loc[missing] = _unpacked(clips[missing], _survey(taken.folder))
+        if taken.problem:
+            notes.append(f"{archive.name} cannot be read to its end ({taken.problem}). Download it again.")
+    return found
+
+
+def _unpacked(clips: pd.DataFrame, survey: Survey) -> pd.DataFrame:
+    folders, loose = survey.folders, survey.loose
     ending_in: dict[str, list[Path]] = {}
     # MOSEI's own segments have names like DeToxy's and other boundaries, so `Segmented` is no place for cut files.
     cut_folders = [folder for folder in folders if folder.name.lower() in ("clips", "wavs", "wav")]
@@ -84,14 +111,12 @@ def _first_existing(folders: list[Path], file: str) -> str:
     return next((str(folder / file) for folder in folders if (folder / file).is_file()), "")
 
 
-def _survey(data: Path) -> tuple[list[Path], dict[str, list[Path]]]:
-    """Every folder under `data`, links followed, and the .wav files outside the corpora's own folders."""
-    folders: list[Path] = []
-    loose: dict[str, list[Path]] = {}
-    visited = set()
+def _survey(data: Path) -> Survey:
+    """Of everything under `data`, links followed."""
+    survey, visited = Survey(), set()
     pending = [(data.absolute(), 0)]
     for folder, depth in pending:
-        folders.append(folder)
+        survey.folders.append(folder)
         if folder.name.lower() in NEVER_LISTED or folder.resolve() in visited or not os.access(folder, os.R_OK):
             continue
         visited.add(folder.resolve())
@@ -100,5 +125,7 @@ def _survey(data: Path) -> tuple[list[Path], dict[str, list[Path]]]:
                 if entry.is_dir() and depth < SEARCH_DEPTH and not entry.name.startswith("."):
                     pending.append((Path(entry), depth + 1))
                 elif entry.name.endswith(".wav") and "segmented" not in (part.lower() for part in folder.parts[-2:]):
-                    loose.setdefault(entry.name, []).append(Path(entry))
-    return folders, loose
+                    survey.loose.setdefault(entry.name, []).append(Path(entry))
+                elif archives.is_archive(entry.name) and entry.is_file():
+                    survey.archives.append(Path(entry))
+    return survey
