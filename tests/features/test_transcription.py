@@ -6,6 +6,7 @@ import pytest
 import torch
 import transformers
 
+import speechtox
 from speechtox.data.audio import SAMPLE_RATE
 from speechtox.data.audio.synthesis import synthesise
 from speechtox.errors import InputError
@@ -13,6 +14,7 @@ from speechtox.features import pretrained
 from speechtox.features import transcriber as transcription
 from speechtox.features.decoding import complete_prompt_settings, greedy
 from speechtox.features.transcriber import Transcriber
+from support.common import saved
 from support.media import tone
 
 WHISPER = "openai/whisper-tiny"
@@ -82,3 +84,14 @@ def test_speech_that_outgrows_the_decoder_is_transcribed_in_parts(checkpoints, m
     texts = transcriber._decode([torch.from_numpy(tone(300, seconds)).float() for seconds in (29, 4)])
     assert [text.count("a") for text in texts] == pytest.approx([29 * 30, 4 * 30], abs=2)
     assert max(caps_given) == 444
+
+
+@pytest.mark.parametrize(
+    ("heard", "refused"), [("nenu vastanu", True), ("नेनु वस्तानु", True), ("నేను వస్తాను ok", False), ("...", False)]
+)
+def test_two_step_with_a_recogniser_that_writes_another_script_says_so(rows, checkpoints, monkeypatch, heard, refused):
+    monkeypatch.setattr(Transcriber, "transcribe", lambda _, clips: [heard] * len(clips))
+    rows["transcript"] = [f"నేను రేపు వస్తాను అని చెప్పాను TV {number}" for number in range(len(rows))]
+    table = speechtox.bench(saved(rows), systems=f"two-step:audio.checkpoint={checkpoints['whisper']}")
+    assert table.status.str.contains("cannot write this language: 0%").all() == refused
+    assert table.value.isna().all() == refused

@@ -21,6 +21,7 @@ PROJECTIONS = 4
 @pytest.fixture(autouse=True)
 def in_fp32(monkeypatch):
     monkeypatch.setenv("SPEECHTOX_PRECISION", "fp32")
+    monkeypatch.setattr("speechtox.systems.two_step.WRITTEN_SHARE", 0)  # the random Whisper writes any script
 
 
 def summary(arrays):

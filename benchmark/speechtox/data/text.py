@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+MAIN_SCRIPT_SHARE = 0.2  # of the letters; less is a borrowed word here and there
 MEDIA_SUFFIXES = (
     *(".wav", ".flac", ".mp3", ".opus", ".ogg", ".oga", ".m4a", ".aac", ".aif", ".aiff", ".wma", ".amr", ".caf", ".au"),
     *(".mp4", ".m4v", ".mkv", ".mka", ".mov", ".avi", ".webm", ".wmv", ".flv", ".3gp", ".mpg", ".mpeg"),
@@ -41,3 +44,16 @@ def label_key(label: str) -> str:
 def without_media_suffix(name: str) -> str:
     suffix = PurePosixPath(name).suffix
     return name.removesuffix(suffix) if suffix.lower() in MEDIA_SUFFIXES else name
+
+
+def _scripts(text: str) -> Counter[str]:
+    """Letters by the first word of their Unicode name: LATIN, TELUGU, CJK."""
+    return Counter(unicodedata.name(letter, "").partition(" ")[0] for letter in text if letter.isalpha())
+
+
+def share_in_script_of(texts: Iterable[str], references: Iterable[str]) -> float:
+    """The mean share of a text's letters that are in a main script of the references, over texts with letters."""
+    usual = _scripts("".join(references))
+    own = [script for script, count in usual.items() if count >= MAIN_SCRIPT_SHARE * usual.total()]
+    shares = [sum(found[script] for script in own) / found.total() for found in map(_scripts, texts) if found]
+    return sum(shares) / len(shares) if shares else 1.0

@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from speechtox.data.text import sentence_key
+from speechtox.data.text import sentence_key, share_in_script_of
+from speechtox.errors import UnavailableError
 from speechtox.features.transcriber import Transcriber
 from speechtox.systems.base import Context, System
+
+CHECKED_CLIPS = 16
+WRITTEN_SHARE = 0.5
 
 
 class TwoStep(System):
@@ -27,7 +31,19 @@ class TwoStep(System):
         self.transcriber.language = context.language
         self.system.start(context)
 
+    def prepare(self, clips: pd.DataFrame) -> None:
+        """Refuses a recogniser that writes another script: the text system would know none of its words."""
+        known = clips[(clips.recording != "") & (clips.text != "")]
+        sample = known.iloc[:: max(len(known) // CHECKED_CLIPS, 1)][:CHECKED_CLIPS]
+        share = share_in_script_of(self.transcriber.transcribe(sample), sample.text) if len(sample) else 1
+        if share < WRITTEN_SHARE:
+            raise UnavailableError(
+                f"{self.transcriber.source.name} cannot write this language: {share:.0%} of what it wrote for "
+                f"{len(sample)} clips is in the transcripts' script. Give audio.checkpoint a recogniser that can"
+            )
+
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame, context: Context) -> None:
+        self.prepare(train)
         self.system.fit(train, dev, context)
 
     def predict(self, clips: pd.DataFrame) -> np.ndarray:
@@ -51,6 +67,9 @@ class TwoStep(System):
 
     def history(self) -> list[dict[str, Any]]:
         return self.system.history()
+
+    def best_epoch(self) -> int | None:
+        return self.system.best_epoch()
 
     def save(self, folder: Path) -> None:
         self.system.save(folder)
