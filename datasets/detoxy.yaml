@@ -4,6 +4,7 @@ language: en
 classes: [non-toxic, toxic]
 harmless: non-toxic
 breakdowns: [source]
+spoken_if_silent: [attentive-fusion]
 evaluations:
   test: {where: {split: test}}
   test-seen: {where: {split: test, seen: true}, note: Test clips that repeat a training sentence.}
@@ -28,7 +29,7 @@ downloads:
     url: https://raw.githubusercontent.com/Sreyan88/Toxicity-Detection-in-Spoken-Utterances/37a9c052601bb9e5ac3d8671c50d7717374d3829/data/trigger_test.csv
     sha256: fb3336027f8893e75a8e0682caad4452900446d67cf2f24fde2903b2828d7526
 audio_help: >-
-  put any of these under --data, unpacked: Common Voice (Mozilla Data Collective), MELD (affective-meld.github.io),
+  put any of these under --data, as archives or unpacked: Common Voice (Mozilla Data Collective), MELD (affective-meld.github.io),
   LJ Speech (keithito.com/LJ-Speech-Dataset), VCTK (datashare.ed.ac.uk/handle/10283/3443); or use --audio synthetic
 notes:
   - Labels by Ghosh et al. 2022, on the seven corpora that Mandal et al. 2024 use.

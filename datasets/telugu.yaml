@@ -12,6 +12,8 @@ harmless: N
 breakdowns: [gender]
 harm_within: [subject]
 audio_help: ask the shared task's organisers for the release, and give its folder with --data
+systems: [majority, lookup, channel-probe, ngram, mbert, whisper-small, linear-fusion, attentive-fusion,
+          cross-modal-telugubert, cross-modal-mbert, cross-modal-labse, flagship-text, flagship]
 evaluations:
   cv-grouped: {protocol: cv-grouped, note: Five folds of the training clips that keep videos and duplicates together.}
   cv-random: {protocol: cv-random, note: "Five random folds; a video's clips land on both sides, which flatters."}
@@ -29,6 +31,10 @@ evaluations:
     optional: true
     labels: published_label
     note: The 50 test clips under the key that gives the published scores, which appears to swap G and P.
+  one-fold:
+    protocol: one-fold
+    on_request: true
+    note: The first fold of cv-grouped at seed 0, for systems that are too costly for all five.
 downloads:
   data.csv:
     url: https://raw.githubusercontent.com/ashrafulparan2/SemanticCuetSync-DravidianLangTech-2025/bb7e652f4ba51d0f94b99ab14831a9dbae208177/data.csv

@@ -10,15 +10,26 @@ profiles:
   quick:
     init_args:
       audio:
-        init_args: {stride: 8}
+        init_args: {stride: 32}
       text:
         class_path: speechtox.features.tokens.LearnedTokens
-        init_args: {vocabulary: 4000}
+        init_args: {vocabulary: 1000}
       network:
-        init_args: {width: 32, filters: [64, 32], layers: 1, heads: 2, feedforward: 64, dropout: 0.1, attention_dropout: 0.0}
-      optimisation: {warmup_steps: 20}
+        init_args: {width: 32, filters: [64, 32], layers: 1, heads: 2, feedforward: 64, dropout: 0.1,
+                    attention_dropout: 0.0, word_dropout: 0.4, readout: 16}
+      optimisation: {learning_rate: 3.0e-3, warmup_steps: 20, label_smoothing: 0.1, balance_classes: true}
+      average_epochs: 3.5
+      patience: 6
       min_steps: 300
-    tune: {optimisation.learning_rate: [1.5e-3, 3.0e-3]}
+    languages:
+      en:  # chosen on DeToxy's dev split, and the above on Telugu folds
+        init_args:
+          text:
+            init_args: {vocabulary: 4000}
+          network:
+            init_args: {word_dropout: 0.0}
+          optimisation: {balance_classes: false}
+          average_epochs: 1.5
   paper:
     init_args:
       text:

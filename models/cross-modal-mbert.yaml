@@ -11,11 +11,14 @@ init_args:
 profiles:
   quick:
     init_args:
+      text:
+        init_args: {output: blended}
       network:
-        init_args: {narrow_to: 64, width: 64, heads: 2}
-      optimisation: {weight_decay: 0.1}
+        init_args: {narrow_to: 32, width: 32, heads: 2, dropout: 0.0, input_dropout: 0.5, initial_scale: 0.1, temperature: 10}
+      optimisation: {learning_rate: 2.0e-3, weight_decay: 0.1, label_smoothing: 0.2, balance_classes: true}
+      average_epochs: 3.5
       patience: 6
-    tune: {optimisation.learning_rate: [1.0e-3, 3.0e-3]}
+      min_steps: 220
   paper:  # Table 2; the batch size and clipping are those of the authors' notebook
     init_args:
       audio:

@@ -10,9 +10,14 @@ init_args:
 profiles:
   quick:
     init_args:
+      audio:
+        init_args: {statistics: 3}
+      network:
+        init_args: {dropout: 0.5, initial_scale: 0.1}
+      optimisation: {learning_rate: 5.0e-4, weight_decay: 0.1, label_smoothing: 0.2, balance_classes: true}
       batch_size: 64
-      optimisation: {weight_decay: 0.1}
-    tune: {optimisation.learning_rate: [5.0e-4, 3.0e-3]}
+      average_epochs: 3
+      min_steps: 80
   paper:  # Table 2
     init_args:
       audio:

@@ -48,6 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     sub = command(_bench, "task", "--data", "--profile", "--out", "--language")
     sub.add_argument("--systems", metavar="A,B", help="names, recipe files or `all`; override with NAME:setting=value")
     sub.add_argument("--seeds", metavar="N", type=int, default=1, help="run seeds 0 to N-1 (default: 1)")
+    sub.add_argument("--first-seed", metavar="N", type=int, default=0, help="start there instead; tune from 100 up")
     sub.add_argument("--audio", default="real", help="real (default), or synthetic: speak the transcripts")
     sub.add_argument("--evaluations", metavar="A,B", help="train only the fits that these need")
     sub.add_argument("--rerun", action="store_true", help="run these systems again, even if their records are current")

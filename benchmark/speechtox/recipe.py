@@ -37,10 +37,19 @@ class Layer(Checked):
     compare_with: str | None = None
 
 
-class RecipeFile(Layer):
-    extends: str | None = None
-    profiles: dict[str, Layer | None] = Field(default_factory=dict)
+class LayerWithLanguages(Layer):
     languages: dict[str, Layer | None] = Field(default_factory=dict)
+
+
+class RecipeFile(LayerWithLanguages):
+    extends: str | None = None
+    profiles: dict[str, LayerWithLanguages | None] = Field(default_factory=dict)
+
+    def layers(self, profile: str, language: str | None) -> list[Layer]:
+        """Those that apply, from the most general to the most particular."""
+        general = [each for each in (self, self.profiles.get(profile)) if each is not None]
+        particular = [each.languages.get(language or "") for each in general]
+        return [*general, *(each for each in particular if each is not None)]
 
 
 @dataclass(frozen=True)
@@ -193,11 +202,10 @@ def _resolved(path: Path, profile: str, language: str | None, children: tuple[Pa
     merged: dict[str, Any] = {}
     if file.extends:
         merged = _resolved(_recipe_path(file.extends, path.parent), profile, language, (*children, path.resolve()))
-    for layer in (file, file.profiles.get(profile), file.languages.get(language or "")):
-        if layer is not None:
-            changes = copy.deepcopy(layer.model_dump(include=set(Layer.model_fields), exclude_unset=True))
-            anchor_files(changes, path.parent)
-            merged = _merged(merged, changes, str(path), is_free=False)
+    for layer in file.layers(profile, language):
+        changes = copy.deepcopy(layer.model_dump(include=set(Layer.model_fields), exclude_unset=True))
+        anchor_files(changes, path.parent)
+        merged = _merged(merged, changes, str(path), is_free=False)
     if path.parent != RECIPES:
         _anchor_checkpoints(merged, path.parent)
     return merged
@@ -209,7 +217,7 @@ def _read(path: Path, _content: bytes) -> RecipeFile:
     for profile in file.profiles:
         if profile not in PROFILES:
             raise unknown(f"profile in {path}:", profile, PROFILES)
-    for language in file.languages:
+    for language in [name for each in (file, *file.profiles.values()) if each for name in each.languages]:
         if not re.fullmatch("[a-z]{2,3}", language):
             raise InputError(f"{path}: {language!r} under `languages` is no language code. Write one such as en.")
     return file

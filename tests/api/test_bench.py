@@ -3,11 +3,12 @@ from pathlib import Path
 import pytest
 
 import speechtox
+from speechtox.data.task import Task
 from speechtox.results.figures import COLUMNS
 from speechtox.results.folder import Results
 from speechtox.runtime.files import without_folders
 from speechtox.systems.classical import Classical
-from support.common import RESULTS, f1, saved
+from support.common import RESULTS, f1, saved, written
 
 
 def test_a_table_with_every_kind_of_row(clips_table, cli):
@@ -122,3 +123,22 @@ def test_fusion_beats_either_modality_on_the_demo():
     fusion, audio, text = table[(table.evaluation == "test") & (table.metric == "macro_f1")].value
     assert fusion >= 0.95
     assert max(audio, text) < 0.85
+
+
+def test_with_no_recordings_a_named_system_gets_synthetic_speech_after_the_others(texts, monkeypatch):
+    tables_so_far, with_synthetic_audio = [], Task.with_synthetic_audio
+    monkeypatch.setattr(
+        Task,
+        "with_synthetic_audio",
+        lambda task: tables_so_far.append(RESULTS.read_table()) or with_synthetic_audio(task),
+    )
+    saved(texts)
+    line_up = "systems: [channel-probe, mfcc-lstm, ngram]\nspoken_if_silent: [channel-probe]"
+    card = written("card.yaml", f"name: clips\ntable: clips.csv\nlanguage: en\n{line_up}")
+
+    def scored(table):
+        return set(table.dropna(subset="value")[["system", "audio"]].itertuples(index=False, name=None))
+
+    assert scored(speechtox.bench(card, systems="channel-probe,ngram")) == {("ngram", "none")}
+    assert scored(speechtox.bench(card)) == {("ngram", "none"), ("channel-probe", "synthetic")}
+    assert [scored(table) for table in tables_so_far] == [{("ngram", "none")}]

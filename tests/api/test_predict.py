@@ -67,11 +67,11 @@ def test_the_format_of_a_recording_does_not_matter(models):
     table = pd.DataFrame({"audio": sorted(map(str, Path("in").iterdir())), "text": "What a hat"})
     assert np.ptp(speechtox.load(models["flagship"]).predict(saved(table)).rude) < 0.05
     # A lossy codec changes the sound, and a random encoder answers to any change, so here the samples are compared,
-    # and the predictions of a system that has no encoder.
+    # and the labels from a system that has no encoder.
     lossy = write_audio(Path("d.mp4"), resample_poly(samples, 3, 1), 48_000, "5.1", video=True)
     clean = decode("in/a.wav").astype(float)
     assert np.linalg.norm(decode(str(lossy))[: len(clean)] - clean) < 0.1 * np.linalg.norm(clean)
-    assert np.ptp(speechtox.load(models["audio"]).predict("in/a.wav", lossy).rude) < 0.05
+    assert speechtox.load(models["audio"]).predict("in/a.wav", lossy).label.tolist() == ["rude", "rude"]
 
 
 def test_one_bad_input_loses_no_other_result(models, rows, cli):

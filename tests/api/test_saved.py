@@ -13,13 +13,19 @@ from speechtox.api import manifest
 from speechtox.data.audio.samples import LOUDNESS
 from speechtox.errors import InputError
 from speechtox.runtime import hardware
-from support.common import RESULTS
+from support.common import RESULTS, saved
 
 
-def test_a_network_predicts_after_loading_what_it_did_in_the_bench(clips_table, bimodal):
-    speechtox.bench(clips_table, systems=bimodal)
+@pytest.fixture
+def without_dev(rows):
+    """On such a table a bench and `train` learn from the same clips."""
+    return saved(rows.replace({"split": {"dev": "train"}}))
+
+
+def test_a_network_predicts_after_loading_what_it_did_in_the_bench(without_dev, bimodal):
+    speechtox.bench(without_dev, systems=bimodal)
     fit = RESULTS.records()[0].fits[0]
-    predicted = speechtox.load(speechtox.train(clips_table, bimodal, "model")).predict(clips_table).set_index("id")
+    predicted = speechtox.load(speechtox.train(without_dev, bimodal, "model")).predict(without_dev).set_index("id")
     assert predicted.loc[fit.ids, ["calm", "rude"]].to_numpy() == pytest.approx(np.array(fit.probabilities), abs=1e-3)
     stored = json.loads(Path("model/model.json").read_text())
     assert stored["recipe"]["init_args"]["audio"]["init_args"]["stand_ins"] is True
@@ -61,10 +67,10 @@ def with_estimator(system, estimator, arguments="{}"):
         with_estimator("svm", "calibration.CalibratedClassifierCV", "{cv: 2}"),
     ],
 )
-def test_an_estimator_that_saves_also_loads(system, clips_table):
-    speechtox.bench(clips_table, systems=system)
+def test_an_estimator_that_saves_also_loads(system, without_dev):
+    speechtox.bench(without_dev, systems=system)
     fit = RESULTS.records()[0].fits[0]
-    predicted = speechtox.load(speechtox.train(clips_table, system, "model")).predict(clips_table).set_index("id")
+    predicted = speechtox.load(speechtox.train(without_dev, system, "model")).predict(without_dev).set_index("id")
     assert predicted.loc[fit.ids, ["calm", "rude"]].to_numpy() == pytest.approx(np.array(fit.probabilities), abs=1e-4)
 
 

@@ -15,7 +15,7 @@ import pytest
 
 import speechtox
 from speechtox.systems.module import Classifier
-from support.common import BIN, RESULTS, saved, serving
+from support.common import BIN, RESULTS, saved, serving, written
 from support.processes import finished, predictions, started
 
 KILLS = int(os.environ.get("SPEECHTOX_TEST_KILLS", 4))
@@ -41,10 +41,11 @@ def test_a_full_disk_harms_no_earlier_result(clips_table, cli, monkeypatch, writ
     assert speechtox.bench(clips_table, systems="lookup,ngram").equals(expected)
 
 
-@pytest.mark.parametrize(("stop_at", "damaged"), [(9, False), (33, False), (50, False), (20, True)])
-def test_training_resumes_from_the_last_epoch_as_if_unbroken(
-    clips_table, network, cold_cache, monkeypatch, stop_at, damaged
-):
+@pytest.mark.parametrize(("stop_at", "damaged"), [(9, False), (33, False), (50, False), (80, False), (20, True)])
+def test_training_resumes_from_the_last_epoch_as_if_unbroken(rows, network, cold_cache, monkeypatch, stop_at, damaged):
+    clips_table = saved(rows[rows.split != "dev"])
+    written("mine.yaml", "extends: cross-modal-mbert\ntune: {optimisation.learning_rate: [1e-3, 3e-3]}")
+    network = network.replace("cross-modal-mbert", "mine.yaml")
     speechtox.bench(clips_table, systems=network, out="unbroken")
     steps, training_step = [], Classifier.training_step
 
@@ -62,8 +63,8 @@ def test_training_resumes_from_the_last_epoch_as_if_unbroken(
         next(cold_cache.rglob("last-epoch")).write_bytes(b"junk")
     speechtox.bench(clips_table, systems=network)
     assert predictions("results") == predictions("unbroken")
-    in_all = 2 * 6 * 6  # learning rates, epochs, steps
-    assert len(steps) == in_all + (stop_at if damaged else stop_at % 6)
+    in_all = 2 * 6 * 5 + 6 * 6  # two trials and a refit, each of six epochs
+    assert len(steps) == in_all + (stop_at if damaged else steps[stop_at - 1] + 1)
 
 
 @pytest.mark.slow

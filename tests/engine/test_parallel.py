@@ -54,7 +54,7 @@ def test_folds_side_by_side_predict_the_same_and_a_lost_worker_is_made_up_for(ro
         Path("builders.txt").write_text("")
         speechtox.bench(saved(rows.drop(columns="split")), systems="mine.yaml", out=out)
         builders = Path("builders.txt").read_text().split()
-        assert len(builders) == 5
+        assert len(builders) == 10  # a trial and a refit for each fold
         return len(set(builders))
 
     assert (processes_used("alone", float("inf")), processes_used("helped", 0)) == (1, 3)
@@ -88,6 +88,7 @@ def test_workers_end_with_their_parent(end):
     assert not is_alive()
 
 
+@pytest.mark.slow
 def test_two_benches_divide_the_runs(clips_table, network, cold_cache):
     command = [BIN / "speechtox", "bench", clips_table, "--systems", f"{network},ngram", "--seeds", 2]
     log = finished(started(*command, OMP_NUM_THREADS="1"), started(*command, OMP_NUM_THREADS="1"))
@@ -100,8 +101,6 @@ import os
 from pathlib import Path
 
 from speechtox.features.spectral import LogMel
-
-pytestmark = pytest.mark.slow
 
 @atexit.register  # first before the process group exists, so last to run
 def list_threads():
@@ -117,6 +116,7 @@ class Counting(LogMel):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launch", ["one node", "two nodes", "slurm"])
 def test_ddp_scores_each_clip_once_and_encodes_once(clips_table, cold_cache, launch):
     Path("counting.py").write_text(COUNTING)

@@ -125,7 +125,7 @@ def of_synthesis():
 
 SMALL_FUSION = {"width": 8, "filters": (8, 8), "layers": 1, "heads": 2, "feedforward": 8, "max_tokens": 4}
 FLAGSHIP = f"flagship:text.second=null:text.sentence.source.checkpoint={BERT}:audio.source.checkpoint={WHISPER}"
-NEURAL = "whisper-small:network.dropout=0:batch_size=8:patience=1:max_epochs=8:optimisation.learning_rate=0.05"
+NEURAL = "whisper-small:network.dropout=0:batch_size=8:patience=1:min_steps=0:optimisation.learning_rate=0.05"
 
 CASES = {
     "padded": of_padded,
@@ -144,12 +144,17 @@ CASES = {
             ("whisper", SpeechEncoder, WHISPER),
             ("wav2vec2", SpeechEncoder, WAV2VEC2),
         ]
-        for output in ("frames", "layers", "mean")
+        for output in ("frames", "blended", "layers", "mean")
     },
+    "bert-bands": partial(of_input, lambda: TextEncoder(BERT, "mean", bands=2, statistics=2)),
     "Ngrams": partial(of_view, lambda: Ngrams([2, 3], [1, 2])),
     "Pooled": partial(of_view, lambda: Pooled(TextEncoder(BERT, "layers"), bands=2, statistics=2)),
     "MeanPool": partial(of_network, MeanPool, False),
     "CrossModal": partial(of_network, CrossModal, False, width=8, heads=2, narrow_to=4),
+    "CrossModal-quick": partial(
+        of_network, CrossModal, False, width=8, heads=2, narrow_to=4, initial_scale=0.5, temperature=0.1
+    ),
+    "AttentiveFusion-readout": partial(of_network, AttentiveFusion, True, readout=3, **SMALL_FUSION),
     "Recurrent": partial(of_network, Recurrent, True, width=4, kernel=3, lstm="both"),
     "AudioPrefix": partial(of_network, AudioPrefix, True, kernel=3, stride=2, heads=2),
     **{
@@ -159,6 +164,6 @@ CASES = {
     "Prior": partial(of_system, "lookup"),
     "Classical": partial(of_system, "logistic-regression"),
     "Flagship": partial(of_system, FLAGSHIP),
-    "Neural": partial(of_system, f"{NEURAL}:audio.checkpoint={WHISPER}"),
+    "Neural": partial(of_system, f"{NEURAL}:max_epochs=8:audio.checkpoint={WHISPER}"),
     "TwoStep": partial(of_system, f"two-step:audio.checkpoint={WHISPER}:system=logistic-regression"),
 }

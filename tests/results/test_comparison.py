@@ -123,3 +123,48 @@ def test_the_order_of_rows_moves_no_score(rows, dropped):
 
     rows.loc[::3, "label"] = rows.label[::-3].to_numpy()  # so that no system is simply perfect
     pd.testing.assert_frame_equal(scores(rows, "first"), scores(rows.sample(frac=1, random_state=0), "second"))
+
+
+def test_the_headline_has_the_clips_that_all_share_when_these_are_nearly_all(rows, cli):
+    rows = rows.drop(columns="split")
+    rows.loc[0, "audio"] = ""
+    assert "cv-grouped (n=40)" in cli("bench", saved(rows), "--systems", "majority")[1]
+    printed = cli("bench", saved(rows), "--systems", "channel-probe")[1]
+    assert "cv-grouped+audio (n=39)" in printed
+    assert re.search(r"channel-probe.*\]\*", printed)
+    assert f1(RESULTS.read_table()).n["majority"].to_dict() == {"cv-grouped": 40, "cv-grouped+audio": 39}
+
+    rows.loc[:9, "audio"] = ""
+    printed = cli("bench", saved(rows), "--systems", "majority,channel-probe")[1]
+    assert printed.index("cv-grouped (n=40)") < printed.index("cv-grouped+audio (n=30)")
+
+
+def test_cells_that_were_predicted_from_text_alone_are_marked(rows, cli, checkpoints):
+    rows.loc[rows.split == "test", "audio"] = ""
+    system = f"flagship:text.second=null:text.sentence=null:audio.source.checkpoint={checkpoints['whisper']}"
+    printed = cli("bench", saved(rows), "--systems", f"{system},ngram")[1]
+    notes = f1(RESULTS.read_table()).note
+    assert [note for note in notes if note] == ["from text alone for 8 of 8 clips"]
+    assert printed.count("§") == 2  # the cell, and the key
+
+
+@pytest.mark.parametrize(
+    ("losses", "scores", "found"),
+    [
+        ([0.41, 0.24, 0.37, 0.52, 0.55], [0.89, 0.89, 0.66, 0.43, 0.43], "began in epoch 4"),
+        ([0.3, 0.55, 0.55], [], "began in epoch 2"),
+        ([0.4, 0.2, 0.55, 0.1], [], None),  # it recovered
+        ([0.4, 0.01, 0.03], [0.8, 0.9, 0.8], None),
+        ([0.69, 0.68, 0.7], [0.6, 0.6, 0.6], None),
+        ([0.69, 0.68, 0.68], [0.43, 0.43, 0.43], "never did better than chance"),
+    ],
+)
+def test_a_collapse_is_marked(texts, cli, monkeypatch, losses, scores, found):
+    history = [{"train_loss": loss} for loss in losses]
+    for epoch, score in zip(history, scores, strict=False):
+        epoch["dev_macro_f1"] = score
+    monkeypatch.setattr(Classical, "history", lambda _: history)
+    printed = cli("bench", saved(texts), "--systems", "ngram")[1]
+    note = f1(RESULTS.read_table()).note["ngram", "test"]
+    assert ("¶" in printed) == note.startswith("collapsed: ") == bool(found)
+    assert (found or "") in note

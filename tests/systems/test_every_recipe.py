@@ -95,10 +95,10 @@ def test_a_bimodal_system_learns_from_each_modality(name, profile, constant, che
 
 
 def stop_once_fitted(monkeypatch):
-    def fitted(callback):
-        return len(callback.history) > 1 and callback.history[-1]["dev_macro_f1"] == 1
+    def fitted(_, history):
+        return len(history) > 1 and history[-1]["dev_macro_f1"] == 1
 
-    monkeypatch.setattr("speechtox.systems.early_stopping.KeepBest._levelled_off", fitted)
+    monkeypatch.setattr("speechtox.systems.early_stopping.Stopping.is_due", fitted)
 
 
 def initial_weights(learner, monkeypatch):

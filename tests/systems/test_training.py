@@ -3,14 +3,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 import speechtox
+from speechtox.batch import Batch
 from speechtox.recipe import find_recipe
-from speechtox.systems.datamodule import ByLength
-from speechtox.systems.early_stopping import KeepBest
+from speechtox.systems.datamodule import ByLength, Labelled
+from speechtox.systems.early_stopping import Stopping
 from speechtox.systems.module import Classifier, Optimisation
 from support.common import RESULTS, saved
 
@@ -72,10 +74,11 @@ def test_batches_hold_each_clip_once(lengths, size, seed):
     ],
 )
 def test_training_stops_once_neither_score_nor_loss_improves(scores, losses, min_steps, stops):
-    callback = KeepBest(patience=2, min_steps=min_steps, seed=0, last_epoch=None, tick=print)
-    for epoch, (score, loss) in enumerate(zip(scores, losses, strict=True), 1):
-        callback.history.append({"steps": 10 * epoch, "dev_macro_f1": score, "dev_loss": loss})
-    assert callback._levelled_off() == stops
+    history = [
+        {"steps": 10 * epoch, "dev_macro_f1": score, "dev_loss": loss}
+        for epoch, (score, loss) in enumerate(zip(scores, losses, strict=True), 1)
+    ]
+    assert Stopping(epochs=100, patience=2, min_steps=min_steps).is_due(history) == stops
 
 
 @pytest.mark.parametrize(
@@ -84,3 +87,32 @@ def test_training_stops_once_neither_score_nor_loss_improves(scores, losses, min
 def test_a_fit_that_learns_nothing_stops_early(texts, settings, epochs):
     speechtox.bench(saved(texts), systems=f"cnn:optimisation.learning_rate=0:max_epochs=7:min_steps=0:{settings}")
     assert len(RESULTS.records()[0].fits[0].history) == epochs
+
+
+def test_the_average_of_the_weights_is_scored_and_kept(texts, monkeypatch):
+    after_each_step, optimizer_step = [], Classifier.optimizer_step
+
+    def spying(module, *arguments, **named):
+        optimizer_step(module, *arguments, **named)
+        after_each_step.append(module.network.head[1].weight.detach().clone())
+
+    monkeypatch.setattr(Classifier, "optimizer_step", spying)
+    settings = "optimisation.learning_rate=0.01:batch_size=16:micro_batch_size=8:max_epochs=3:patience=null"
+    speechtox.train(saved(texts), f"cnn:{settings}:average_epochs=2", "model")
+    assert len(after_each_step) == 6  # 32 clips of train and dev, so the average spans four steps
+    expected = torch.stack(after_each_step[:4]).mean(0)
+    for weights in after_each_step[4:]:
+        expected = 0.75 * expected + 0.25 * weights
+    kept = speechtox.load("model").system.classifier.network.head[1].weight
+    assert kept.detach().numpy() == pytest.approx(expected.numpy(), abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:You are trying to `self.log")
+def test_balanced_classes_count_the_same_in_the_loss():
+    logits, targets = torch.tensor([[2.0, 0], [2, 0], [2, 0], [0.5, 0]]), torch.tensor([0, 0, 0, 1])
+    settings = Optimisation(balance_classes=True, label_smoothing=0.2)
+    same = torch.nn.Identity()
+    module = Classifier(same, same, lambda _: logits, settings, class_counts=[3, 1])
+    common, rare = -logits.log_softmax(1)[[0, 3]]
+    expected = (0.9 * common[0] + 0.1 * common[1] + 0.1 * rare[0] + 0.9 * rare[1]) / 2
+    assert module.training_step(Labelled(Batch(None, None), targets, targets), 0) == pytest.approx(float(expected))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from speechtox.api.report import write_report
 from speechtox.data.card import find_card
+from speechtox.data.task import Task
 from speechtox.engine.description import Description, describe
 from speechtox.engine.run import Run, crash_status
 from speechtox.engine.transcripts import transcribed_task
@@ -29,6 +30,7 @@ def bench(
     seeds: int = 1,
     out: str | Path = "results",
     *,
+    first_seed: int = 0,
     audio: str = "real",
     evaluations: Names = None,
     language: str | None = None,
@@ -41,6 +43,8 @@ def bench(
     """
     if seeds < 1:
         raise InputError("--seeds is the number of seeds, so it must be at least 1.")
+    if first_seed < 0:
+        raise InputError("--first-seed must be 0 or more.")
     if audio not in ("real", "synthetic"):
         raise unknown("kind of audio", audio, ("real", "synthetic"))
     hardware.chosen_precision()
@@ -63,20 +67,27 @@ def bench(
     report_together(problems)
     protocols = list(dict.fromkeys(loaded.evaluations[name].protocol for name in chosen)) or loaded.protocols
 
-    heard = loaded.with_synthetic_audio() if audio == "synthetic" else loaded
-    runs = []
-    for recipe in recipes:
-        description = descriptions[recipe.name]
-        as_met = heard if description.listens else loaded
-        for seed in range(seeds):
-            runs.append(Run(as_met, recipe, description, seed, list(protocols), results, loaded.fingerprint, rerun))
+    def runs_of(recipes: list[Recipe], heard: Task) -> list[Run]:
+        runs = []
+        for recipe in recipes:
+            description = descriptions[recipe.name]
+            as_met = heard if description.listens else loaded
+            for seed in range(first_seed, first_seed + seeds):
+                runs.append(Run(as_met, recipe, description, seed, list(protocols), results, loaded.fingerprint, rerun))
+        return runs
+
+    runs = runs_of(recipes, loaded.with_synthetic_audio() if audio == "synthetic" else loaded)
     if distributed.rank() == 0:
         for note in loaded.notes:
             say(note)
         results.open_task(loaded)
-    # Runs that another process is busy with are passed over, and waited for at the end.
-    outcomes = [run.finish(wait=False) for run in runs]
-    outcomes = [outcome or run.finish(wait=True) for run, outcome in zip(runs, outcomes, strict=True)]
+    outcomes = _finished(runs)
+    is_silent_line_up = not (_listed(systems) or loaded.has_audio or audio == "synthetic")
+    to_speak = [recipe for recipe in recipes if recipe.name in card.spoken_if_silent and is_silent_line_up]
+    if to_speak:
+        _report_so_far(results, to_speak)
+        spoken_runs = runs_of(to_speak, loaded.with_synthetic_audio())
+        runs, outcomes = runs + spoken_runs, outcomes + _finished(spoken_runs)
     if distributed.rank() == 0:
         results.require_data(loaded.fingerprint)
         write_report(results, reuse=True)
@@ -86,6 +97,19 @@ def bench(
     table = results.read_table()
     table.attrs = {"folder": str(results.folder), "failure": _failure(runs, outcomes)}
     return table
+
+
+def _finished(runs: list[Run]) -> list[Outcome | None]:
+    """Runs that another process is busy with are passed over, and waited for at the end."""
+    outcomes = [run.finish(wait=False) for run in runs]
+    return [outcome or run.finish(wait=True) for run, outcome in zip(runs, outcomes, strict=True)]
+
+
+def _report_so_far(results: Results, to_speak: list[Recipe]) -> None:
+    if distributed.rank() == 0:
+        write_report(results, reuse=True)
+        names = ", ".join(recipe.name for recipe in to_speak)
+        say(f"The other rows are in {results.folder / 'table.md'}. With no recordings, {names} gets synthetic speech.")
 
 
 def _listed(names: Names) -> list[str]:

@@ -1,5 +1,6 @@
 """A task and a network as Lightning's users expect them, for a Trainer of their own."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +21,7 @@ from speechtox.recipe import Recipe, find_recipe
 from speechtox.runtime.specs import Spec, with_defaults
 from speechtox.systems.datamodule import ClipsDataModule
 from speechtox.systems.module import Classifier
-from speechtox.systems.neural import Neural
+from speechtox.systems.neural import Neural, class_counts
 
 
 def _neural(recipe: Recipe) -> Neural:
@@ -33,10 +34,12 @@ def _neural(recipe: Recipe) -> Neural:
 class Module(Classifier):
     """A recipe's network. Its arguments are plain values, so `Module.load_from_checkpoint(path)` needs no others."""
 
-    def __init__(self, recipe: Spec, shapes: dict[str, Any], class_names: list[str], seed: int = 0) -> None:
+    def __init__(
+        self, recipe: Spec, shapes: dict[str, Any], class_names: list[str], seed: int = 0, counts: Sequence[int] = ()
+    ) -> None:
         system = _neural(Recipe("The checkpoint's recipe", "", recipe))
         audio, text, network = system.new_modules(Shapes(**shapes), None, seed)
-        super().__init__(audio, text, network, system.optimisation)
+        super().__init__(audio, text, network, system.optimisation, counts)
         self.save_hyperparameters(logger=False)  # they may hold local paths
 
 
@@ -110,7 +113,8 @@ class DataModule(ClipsDataModule):
     def new_module(self) -> Module:
         """The system's network, untrained, for these clips."""
         self.setup()
-        module = Module(with_defaults(self.recipe.system), asdict(self.shapes), self.class_names, self.seed)
+        counts = class_counts(self.splits["train"], len(self.class_names))
+        module = Module(with_defaults(self.recipe.system), asdict(self.shapes), self.class_names, self.seed, counts)
         for stage, source in ((module.audio, self.audio), (module.text, self.text)):
             if source:
                 stage.load_state_dict(source.module(self.splits["train"]).state_dict())  # its training statistics

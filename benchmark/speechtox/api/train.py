@@ -28,7 +28,7 @@ def train(
     seed: int = 0,
     language: str | None = None,
 ) -> Path:
-    """Fit on the train split, choosing epochs and settings on dev or an inner split, and save to a new folder."""
+    """Choose epochs and settings on dev or an inner split, fit on train and dev together, and save to a new folder."""
     folder = Path(save).expanduser()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists and is not an empty folder. Save to a new one, or remove it.")
@@ -46,7 +46,8 @@ def train(
     identity = description.identity(description.revisions(), hardware.precision(), recipe.audio_optional)
     name = digest(folder.resolve(), identity, loaded.fingerprint, card.language, seed)
     workdir = cache.root() / "unfinished" / distributed.agreed(name)
-    fitted = fit_recipe(recipe, clips.train, clips.dev, context_for(loaded, recipe, seed, fit, workdir))
+    context = context_for(loaded, recipe, seed, fit, workdir)
+    fitted = fit_recipe(recipe, clips.train, clips.dev, context, learn_from_dev=True)
     if distributed.rank() == 0:
         saved.write(folder, fitted.system, recipe.with_settings(fitted.settings), loaded, seed)
         shutil.rmtree(workdir, ignore_errors=True)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PrivateAttr, field_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
 from speechtox.errors import InputError, unknown
 from speechtox.runtime.checked import Checked, checked
@@ -33,7 +33,7 @@ DEFAULT_SYSTEMS = (
 # What a table's cell holds. YAML reads 1 or true as something else, but in the table they are text.
 Cell = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Protocol = Literal["official", "disjoint", "cv-grouped", "cv-random"]
+Protocol = Literal["official", "disjoint", "cv-grouped", "cv-random", "one-fold"]
 Metric = Literal["macro_f1", "accuracy", "precision", "recall", "false_positive_rate"]
 Column = Literal["id", "audio", "transcript", "label", "split", "group", "start", "end", "duration", "source"]
 Split = Literal["train", "dev", "test"]
@@ -46,6 +46,7 @@ class Evaluation(Checked):
     labels: Cell = "label"  # the column that holds its answer key
     metric: Metric = "macro_f1"  # its headline figure
     optional: bool = False  # whether the data may have no clips for it
+    on_request: bool = False  # whether it runs only when `--evaluations` names it
     note: str = ""
 
 
@@ -82,6 +83,7 @@ class Card(Checked):
     breakdowns: list[Cell] = Field(default_factory=list)  # columns to score each value of
     harm_within: list[Cell] = Field(default_factory=list)  # columns within whose values harm is scored against none
     systems: list[str] = Field(default_factory=lambda: list(DEFAULT_SYSTEMS))
+    spoken_if_silent: list[str] = Field(default_factory=list)  # of those: run on synthetic speech if there is no other
     downloads: dict[str, Download] = Field(default_factory=dict)  # by file name
     audio: Literal["real", "synthetic"] = "real"  # what its own recordings are
     audio_help: str = "add an audio column to the table"
@@ -127,6 +129,13 @@ class Card(Checked):
         if isinstance(reader, dict) and "class_path" not in reader:
             raise ValueError("it needs a `class_path`.")
         return {"class_path": reader} if isinstance(reader, str) else reader
+
+    @model_validator(mode="after")
+    def _speaks_for_its_own_systems(self) -> "Card":
+        strangers = [name for name in self.spoken_if_silent if name not in self.systems]
+        if strangers:
+            raise ValueError(f"`spoken_if_silent` names {strangers[0]!r}, which is not under `systems`. Add it there.")
+        return self
 
     @field_validator("language")
     @classmethod

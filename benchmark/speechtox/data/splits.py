@@ -1,6 +1,6 @@
 """Which clips each fit trains on and predicts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -75,6 +75,8 @@ def fits(clips: pd.DataFrame, protocol: str, seed: int) -> list[Fit]:
         split = (clips.split if protocol == "official" else disjoint_split(clips)).to_numpy()[rows]
         held_out = split != "train" if protocol == "official" else split == "test"
         return [Fit(protocol, rows[split == "train"], rows[split == "dev"], rows[held_out])]
+    if protocol == "one-fold":  # the same clips under every seed
+        return [replace(fits(clips, "cv-grouped", seed=0)[0], name=protocol)]
     pool = rows[clips.split.to_numpy()[rows] == "train"]
     groups = clips.cluster.to_numpy()[pool] if protocol == "cv-grouped" else pool
     fold = folds(clips.target.to_numpy()[pool], groups, seed)

@@ -49,7 +49,7 @@ class Task:
     @property
     def protocols(self) -> list[str]:
         """Test clips are predicted even with no answer key, to be submitted."""
-        names: list[str] = [evaluation.protocol for evaluation in self.evaluations.values()]
+        names: list[str] = [each.protocol for each in self.evaluations.values() if not each.on_request]
         if (self.clips.split == "test").any():
             names.append("official")
         return list(dict.fromkeys(names))

@@ -17,7 +17,7 @@ from speechtox.runtime.hub import resolve
 from speechtox.runtime.specs import Built, build, is_builtin, levels
 from speechtox.systems.base import System
 
-FIT_VERSION = 1  # of asking.py, tuning.py, fit.py and data/conditions.py: raise it when a fit would give other numbers
+FIT_VERSION = 2  # of asking.py, tuning.py, fit.py and data/conditions.py: raise it when a fit would give other numbers
 
 
 class Description(BaseModel):

@@ -100,11 +100,13 @@ class FitJob:
                 conditions[name] = asking.probabilities(system, changed, classes).argmax(1)[in_table_order].tolist()
         return FitResult(
             name=self.name,
-            train_clips=len(self.clips.train) if system.trains else 0,
+            train_clips=fitted.train_clips,
             train_seconds=train_seconds,
             trained_weights=system.trained_weights(),
             settings=without_folders(fitted.settings),
-            history=system.history(),
+            trials=fitted.trials,
+            history=fitted.history,
+            refit_history=fitted.refit_history,
             ids=held_out.id.iloc[in_table_order].tolist(),
             probabilities=probabilities.astype(float).round(DECIMALS).tolist(),
             conditions=conditions,

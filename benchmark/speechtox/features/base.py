@@ -68,7 +68,7 @@ class Input(Component, ABC):
 class CachedInput(Input):
     """One pass computes all of an input's arrays, so that systems which want different ones share it."""
 
-    VERSION = 1  # also of `averaged` and `stored`
+    VERSION = 1  # also of `averaged`, `banded` and `stored`
     shelf_name = "frames"  # of the arrays that `features` gives
     standardised = True
 
@@ -155,6 +155,12 @@ class Standardise(nn.Module):
 def averaged(frames: torch.Tensor, stride: int) -> torch.Tensor:
     """[positions, width] to [ceil(positions / stride), width]."""
     return nn.functional.avg_pool1d(frames.T[None].float(), stride, ceil_mode=True)[0].T
+
+
+def banded(layers: np.ndarray, bands: int, statistics: int | None) -> np.ndarray:
+    """[layers, statistics, width] to [bands, statistics, width]: neighbours averaged, and the embedding left out."""
+    kept = layers[1:, :statistics].astype(np.float32)
+    return np.stack([band.mean(0) for band in np.array_split(kept, min(bands, len(kept)))])
 
 
 def stored(values: torch.Tensor) -> np.ndarray:

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 from torch import nn
 
 from speechtox.data.audio.recordings import Recordings
 from speechtox.errors import UnavailableError
 from speechtox.features import pretrained
 from speechtox.features.backbones import Backbone, TextBackbone, WaveformBackbone
-from speechtox.features.base import Arrays, CachedInput, Features, averaged, stored
+from speechtox.features.base import Arrays, CachedInput, Features, averaged, banded, stored
 from speechtox.features.inference import for_inference
 from speechtox.features.spectral import RecordingInput, waveform
 from speechtox.features.tokens import Tokens
@@ -26,8 +26,9 @@ from speechtox.runtime import hardware, identity
 from speechtox.runtime.cache import Shelf
 from speechtox.runtime.files import digest
 
-Output = Literal["frames", "mean", "layers"]
+Output = Literal["frames", "blended", "mean", "layers"]
 STATISTICS = ("mean", "max", "deviation")
+Statistics = Annotated[int, Field(ge=1, le=len(STATISTICS))]
 BATCH_TOKENS = 1024
 CHARACTERS_PER_TOKEN = 3
 
@@ -36,20 +37,29 @@ class Encoder(pretrained.Pretrained, CachedInput):
     """
     Args:
         checkpoint: A Hugging Face name, `name@revision`, or a folder.
-        output: What a frozen encoder gives. `frames`: the last layer at each position. `mean`: their mean, as one
-            position. `layers`: [layers, STATISTICS, width], pooled over positions.
+        output: What a frozen encoder gives. `frames`: the last layer at each position. `blended`: the mean of all
+            layers at each position. `mean`: one pooled position. `layers`: [layers, STATISTICS, width], pooled.
         depth: Stop after this many layers.
         fine_tune: Train the encoder with the network, which then always gets `frames`.
+        bands: For `mean`: in place of the last layer, all layers in this many bands of neighbours, side by side.
+        statistics: For `mean`: this many of the mean, maximum and deviation over positions, side by side.
     """
 
     VERSION = 1
     stride = 1  # positions that a cached frame averages
 
     def __init__(
-        self, checkpoint: str, output: Output = "frames", depth: PositiveInt | None = None, fine_tune: bool = False
+        self,
+        checkpoint: str,
+        output: Output = "frames",
+        depth: PositiveInt | None = None,
+        fine_tune: bool = False,
+        bands: PositiveInt | None = None,
+        statistics: Statistics = 1,
     ) -> None:
         self.checkpoint, self.output, self.depth, self.fine_tune = checkpoint, output, depth, fine_tune
-        self.shelf_name = "frames" if output == "frames" else "layers"
+        self.bands, self.statistics = bands, statistics
+        self.shelf_name = "layers" if output == "mean" else output
 
     @property
     def follows_precision(self) -> bool:
@@ -72,7 +82,11 @@ class Encoder(pretrained.Pretrained, CachedInput):
 
     @property
     def width(self) -> int:
-        return pretrained.config(self.source).hidden_size
+        config = pretrained.config(self.source)
+        if self.output != "mean" or self.fine_tune:
+            return config.hidden_size
+        layers = min(self.depth or config.num_hidden_layers, config.num_hidden_layers)
+        return min(self.bands or 1, layers) * self.statistics * config.hidden_size
 
     @cached_property
     def _frozen(self) -> tuple[Backbone, int]:
@@ -85,13 +99,17 @@ class Encoder(pretrained.Pretrained, CachedInput):
         return 0 if self.fine_tune else self._frozen[1]
 
     def shelves(self) -> dict[str, Shelf]:
-        encoder = identity.of(self, without=("checkpoint", "output", "fine_tune"))  # one pass serves every output
+        encoder = identity.of(self, without=("checkpoint", "output", "fine_tune", "bands", "statistics"))
         settings = encoder, self.source.revision, hardware.precision(), hardware.device().type
-        return {name: Shelf(f"{self.source.title}-{name}", *settings) for name in ("frames", "layers")}
+        # One pass serves every output, but for `blended`: few systems want it, and it doubles the space.
+        names = ["frames", "layers", "blended"] if self.output == "blended" else ["frames", "layers"]
+        return {name: Shelf(f"{self.source.title}-{name}", *settings) for name in names}
 
     def bytes_needed(self, clips: pd.DataFrame) -> float:
-        layers = pretrained.config(self.source).num_hidden_layers + 1
-        return (self.positions(clips) / self.stride + len(clips) * layers * len(STATISTICS)) * self.width * 2
+        config = pretrained.config(self.source)
+        frames = self.positions(clips) / self.stride * (2 if self.output == "blended" else 1)
+        pooled = len(clips) * (config.num_hidden_layers + 1) * len(STATISTICS)
+        return (frames + pooled) * config.hidden_size * 2
 
     def compute(self, clips: pd.DataFrame) -> Iterator[tuple[int, Arrays]]:
         raw = self.raw(clips)
@@ -108,7 +126,10 @@ class Encoder(pretrained.Pretrained, CachedInput):
             mean = part.mean(1)
             deviation = (part - mean[:, None]).square_().mean(1).sqrt()
             statistics.append(torch.stack([mean, part.amax(1), deviation], dim=1))
-        return {"frames": frames, "layers": stored(torch.cat(statistics))}
+        arrays = {"frames": frames, "layers": stored(torch.cat(statistics))}
+        if self.output == "blended":
+            arrays["blended"] = stored(averaged(states[1:].mean(0, dtype=torch.float32), self.stride))
+        return arrays
 
     def prepare(self, clips: pd.DataFrame) -> None:
         if not self.fine_tune:
@@ -119,8 +140,12 @@ class Encoder(pretrained.Pretrained, CachedInput):
             return self.raw(clips)
         cached = super().features(clips)
         if self.output == "mean":
-            return Features(lambda position: cached.read(position)[-1, :1], np.ones(len(clips)))
+            return Features(lambda position: self._pooled(cached.read(position)), np.ones(len(clips)))
         return cached
+
+    def _pooled(self, layers: np.ndarray) -> np.ndarray:
+        chosen = banded(layers, self.bands, self.statistics) if self.bands else layers[-1, : self.statistics]
+        return chosen.reshape(1, -1)
 
     def module(self, train: pd.DataFrame | None) -> nn.Module:
         return self.backbone(torch.float32) if self.fine_tune else super().module(train)
@@ -139,8 +164,10 @@ class TextEncoder(Encoder):
         depth: PositiveInt | None = None,
         fine_tune: bool = False,
         fold_accents: bool = True,
+        bands: PositiveInt | None = None,
+        statistics: Statistics = 1,
     ) -> None:
-        super().__init__(checkpoint, output, depth, fine_tune)
+        super().__init__(checkpoint, output, depth, fine_tune, bands, statistics)
         self._tokens = Tokens(checkpoint, fold_accents=fold_accents)
 
     def fit(self, train: pd.DataFrame) -> None:
@@ -187,8 +214,10 @@ class SpeechEncoder(Encoder, RecordingInput):
         depth: PositiveInt | None = None,
         fine_tune: bool = False,
         stand_ins: bool = True,
+        bands: PositiveInt | None = None,
+        statistics: Statistics = 1,
     ) -> None:
-        super().__init__(checkpoint, output, depth, fine_tune)
+        super().__init__(checkpoint, output, depth, fine_tune, bands, statistics)
         self.stand_ins = stand_ins and not fine_tune
 
     def backbone(self, dtype: torch.dtype) -> Backbone:

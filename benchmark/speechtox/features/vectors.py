@@ -10,7 +10,7 @@ from pydantic import Field, PositiveInt
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from speechtox.features.base import Input
+from speechtox.features.base import Input, banded
 from speechtox.runtime.files import read_json_gz, write_json_gz
 from speechtox.runtime.identity import Component
 
@@ -108,8 +108,7 @@ class Pooled(Vectors):
         rows = np.empty(0)
         for number, array in enumerate(self.source.features(clips)):
             if self.bands:
-                layers = array[1:, : self.statistics].astype(np.float32)
-                array = np.stack([band.mean(0) for band in np.array_split(layers, min(self.bands, len(layers)))])
+                array = banded(array, self.bands, self.statistics)
             if not number:
                 rows = np.empty((len(clips), array.size), np.float32)
             rows[number] = array.ravel()

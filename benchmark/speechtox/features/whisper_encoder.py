@@ -107,7 +107,7 @@ def _attention(
     queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, bias: torch.Tensor | None
 ) -> torch.Tensor:
     """[heads, positions, head width] each, queries already scaled, to [positions, width]."""
-    if queries.is_cpu and queries.dtype == torch.bfloat16 and not queries.requires_grad:
+    if queries.is_cpu and queries.dtype == torch.bfloat16:
         # Head by head, the scores stay in the processor's cache: twice as fast as PyTorch's fused kernel.
         heads = zip(queries, keys, values, strict=True)
         return torch.cat([functional.linear(q, k, bias).softmax(-1) @ v for q, k, v in heads], dim=1)

@@ -66,19 +66,28 @@ class Pipeline(nn.Module):
 class FusionLayer(nn.Module):
     """Eqs. 1-3, summed over audio positions: [clips, text positions], zero past the end of the text."""
 
-    def __init__(self, width: int, released: bool) -> None:
+    def __init__(self, width: int, released: bool, scale: float = 1.0) -> None:
         super().__init__()
+        self.scale = scale  # of the product
         self.text, self.audio, self.released = nn.Linear(width, width), nn.Linear(width, width), released
 
     def forward(self, text: Padded, audio: Padded) -> torch.Tensor:
-        product = (self.audio(audio.values) @ self.text(text.values).transpose(1, 2)).float()  # [clips, audio, text]
+        product = self.audio(audio.values) @ self.text(text.values).transpose(1, 2)  # [clips, audio, text]
+        product = product.float() * self.scale
         weights = product.tanh().exp() * audio.mask[:, :, None]
         normalised = weights / (weights.sum(1, keepdim=True) + EPSILON)
         return (normalised * (product if self.released else weights)).sum(1) * text.mask
 
 
 class AttentiveFusion(nn.Module):
-    """The defaults are the published sizes. `fusion` also selects the paper's three ablations."""
+    """The defaults are the published sizes. `fusion` also selects the paper's three ablations.
+
+    Args:
+        word_dropout: In training, this share of tokens becomes token 0, which to SentencePiece is "unknown".
+        readout: The fusion layer gives a number per text position, and the classifier has a weight for each, so what
+            it learns of a word holds at one position only. With `readout`, the text begins with that many start
+            markers, and the classifier reads those positions alone.
+    """
 
     VERSION = 1
     PARTS = (Convolution, Lstm)
@@ -96,6 +105,8 @@ class AttentiveFusion(nn.Module):
         dropout: Dropout = 0.3,
         attention_dropout: Dropout = 0.3,
         max_tokens: PositiveInt = 256,
+        word_dropout: Dropout = 0.0,
+        readout: PositiveInt | None = None,
     ) -> None:
         super().__init__()
         sizes = {"d_model": width, "nhead": heads, "dim_feedforward": feedforward, "dropout": dropout}
@@ -105,17 +116,37 @@ class AttentiveFusion(nn.Module):
             source, target = (speech, text) if text_is_decoded else (text, speech)
             return Pipeline(source, target, layers, attention_dropout, **sizes)
 
-        self.max_tokens = max_tokens
+        self.max_tokens, self.word_dropout = max_tokens, word_dropout
+        self.fusion: FusionLayer | None
+        self.readout: int | None
         self.pipeline1 = pipeline(text_is_decoded=True) if fusion != "pipeline2" else None
         self.pipeline2 = pipeline(text_is_decoded=False) if fusion != "pipeline1" else None
-        self.fusion = FusionLayer(width, fusion == "released") if fusion in ("attentive", "released") else None
-        self.head = nn.Linear(max_tokens if self.fusion else width * (1 + (fusion == "concat")), shapes.classes)
+        if fusion not in ("attentive", "released"):
+            self.fusion, self.readout = None, None
+            self.head = nn.Linear(2 * width if fusion == "concat" else width, shapes.classes)
+            return
+        # A few positions must carry the whole answer: they need large weights, and a tanh that does not saturate.
+        self.fusion, self.readout = FusionLayer(width, fusion == "released", width**-0.5 if readout else 1.0), readout
+        self.head = nn.Linear(readout or max_tokens, shapes.classes)
+        if readout:
+            nn.init.normal_(self.head.weight)
 
     def forward(self, batch: Batch) -> torch.Tensor:
-        text = Padded(*(part[:, : self.max_tokens] for part in batch.text))
+        text = self._tokens(batch.text)
         outputs = [self.pipeline1(batch.audio, text)] if self.pipeline1 else []
         outputs += [self.pipeline2(text, batch.audio)] if self.pipeline2 else []
         if not self.fusion:
             return self.head(torch.cat([output.mean() for output in outputs], dim=1))
         fused = self.fusion(*outputs)
-        return self.head(nn.functional.pad(fused, (0, self.max_tokens - fused.shape[1])))
+        if not self.readout:
+            return self.head(nn.functional.pad(fused, (0, self.max_tokens - fused.shape[1])))
+        at_rest = 0 if self.fusion.released else 1  # what the layer gives for a product of zero
+        return self.head(fused[:, : self.readout] - at_rest)
+
+    def _tokens(self, text: Padded) -> Padded:
+        tokens, mask = text.values[:, : self.max_tokens], text.mask[:, : self.max_tokens]
+        if self.readout:
+            tokens, mask = (torch.cat([part[:, [0] * (self.readout - 1)], part], dim=1) for part in (tokens, mask))
+        if self.training and self.word_dropout:
+            tokens = tokens * (torch.rand(tokens.shape, device=tokens.device) >= self.word_dropout)
+        return Padded(tokens, mask)

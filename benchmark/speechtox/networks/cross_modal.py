@@ -1,11 +1,11 @@
 """The cross-modal attention of Hossain et al. 2025, Eqs. 1-7, in both directions."""
 
 import torch
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import nn
 
 from speechtox.batch import Batch, Padded, Shapes
-from speechtox.networks.layers import Dropout, mapped, require_whole_heads
+from speechtox.networks.layers import Dropout, mapped, require_whole_heads, scaled_down
 
 
 class CrossAttention(nn.Module):
@@ -30,7 +30,14 @@ class CrossAttention(nn.Module):
 
 
 class CrossModal(nn.Module):
-    """`narrow_to` first projects both encoders' frames to that width, for the `quick` profile."""
+    """The last four settings are for frozen encoders, and by default do nothing.
+
+    Args:
+        narrow_to: First project both encoders' frames to this width.
+        initial_scale: Of those two projections' weights.
+        input_dropout: Drop this share of each encoder's dimensions, the same ones throughout a clip.
+        temperature: Divides the attention scores, so that attention stays broad for longer.
+    """
 
     VERSION = 1
     PARTS = (CrossAttention,)
@@ -43,16 +50,30 @@ class CrossModal(nn.Module):
         heads: PositiveInt = 8,
         dropout: Dropout = 0.1,
         narrow_to: PositiveInt | None = None,
+        initial_scale: PositiveFloat = 1.0,
+        input_dropout: Dropout = 0.0,
+        temperature: PositiveFloat = 1.0,
     ) -> None:
         super().__init__()
-        self.narrow_audio = nn.Linear(shapes.audio, narrow_to) if narrow_to else nn.Identity()
-        self.narrow_text = nn.Linear(shapes.text, narrow_to) if narrow_to else nn.Identity()
+
+        def narrowing(inputs: int) -> nn.Module:
+            return scaled_down(nn.Linear(inputs, narrow_to), initial_scale) if narrow_to else nn.Identity()
+
+        self.narrow_audio, self.narrow_text = narrowing(shapes.audio), narrowing(shapes.text)
+        self.input_dropout, self.temperature = nn.Dropout1d(input_dropout), temperature
         audio, text = narrow_to or shapes.audio, narrow_to or shapes.text
         self.audio_asks_text = CrossAttention(audio, text, width, heads)
         self.text_asks_audio = CrossAttention(text, audio, width, heads)
         self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(2 * width, shapes.classes))
 
     def forward(self, batch: Batch) -> torch.Tensor:
-        audio, text = mapped(self.narrow_audio, batch.audio), mapped(self.narrow_text, batch.text)
-        attended = self.audio_asks_text(audio, text), self.text_asks_audio(text, audio)
+        audio = mapped(self.narrow_audio, self._thinned(batch.audio))
+        text = mapped(self.narrow_text, self._thinned(batch.text))
+        attended = self.audio_asks_text(self._cooled(audio), text), self.text_asks_audio(self._cooled(text), audio)
         return self.head(torch.cat([frames.mean() for frames in attended], dim=1))  # Eq. 7
+
+    def _thinned(self, frames: Padded) -> Padded:
+        return Padded(self.input_dropout(frames.values.mT).mT, frames.mask)
+
+    def _cooled(self, queries: Padded) -> Padded:
+        return Padded(queries.values / self.temperature, queries.mask)

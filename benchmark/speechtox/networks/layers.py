@@ -41,6 +41,13 @@ class Lstm(nn.LSTM):
             return Padded(self(frames.values.float())[0], frames.mask)
 
 
+def scaled_down(layer: nn.Linear, scale: float) -> nn.Linear:
+    """A few hundred clips never undo the random weights that a wide layer starts with, so it may start small."""
+    with torch.no_grad():
+        layer.weight *= scale
+    return layer
+
+
 def require_whole_heads(arguments: dict[str, Any]) -> None:
     width, heads = arguments.get("width"), arguments.get("heads")
     if width and heads and width % heads:

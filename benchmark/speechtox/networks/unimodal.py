@@ -3,11 +3,11 @@
 from typing import Literal
 
 import torch
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import nn
 
 from speechtox.batch import Batch, Padded, Shapes
-from speechtox.networks.layers import Convolution, Dropout, Lstm, mapped, reversed_in_time
+from speechtox.networks.layers import Convolution, Dropout, Lstm, mapped, reversed_in_time, scaled_down
 
 
 class MeanPool(nn.Module):
@@ -15,9 +15,10 @@ class MeanPool(nn.Module):
 
     VERSION = 1
 
-    def __init__(self, shapes: Shapes, dropout: Dropout = 0.1) -> None:
+    def __init__(self, shapes: Shapes, dropout: Dropout = 0.1, initial_scale: PositiveFloat = 1.0) -> None:
         super().__init__()
-        self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(shapes.audio + shapes.text, shapes.classes))
+        linear = scaled_down(nn.Linear(shapes.audio + shapes.text, shapes.classes), initial_scale)
+        self.head = nn.Sequential(nn.Dropout(dropout), linear)
 
     def forward(self, batch: Batch) -> torch.Tensor:
         return self.head(torch.cat([frames.mean() for frames in batch if frames.mask.shape[1]], dim=1))

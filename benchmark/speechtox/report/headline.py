@@ -4,10 +4,12 @@ import numpy as np
 
 from speechtox.data.audit import NO_WORDS, SILENCE
 from speechtox.report.sections import (
+    COLLAPSED,
     KEY,
     NOT_RUN,
     OUTSIDE,
     SEEDS_LOST,
+    TEXT_ALONE,
     TIED,
     Cell,
     Section,
@@ -17,7 +19,7 @@ from speechtox.report.sections import (
 )
 from speechtox.results.comparison import Comparison
 from speechtox.results.details import P_AGAINST_BEST, Details
-from speechtox.results.entries import RowKey, Subset
+from speechtox.results.entries import Entry, RowKey, Subset
 from speechtox.results.figures import PUBLISHED, Figure
 from speechtox.results.records import OK
 from speechtox.results.statistics import LEVEL, MIN_GROUPS
@@ -33,14 +35,16 @@ class Headline:
 
     def sections(self) -> list[Section]:
         comparison = self.comparison
-        main = self._table(f"{self.task.title}: {metric_title(comparison.primary.metric)}", comparison.whole)
+        main = self._table(f"{self.task.title}: {metric_title(comparison.primary.metric)}", comparison.leading)
         for key in self._published_keys():
-            cells = [self._cell(key, subset) for subset in comparison.whole]
+            papers = (self.figures.get((key, subset.evaluation, subset.metric)) for subset in comparison.leading)
+            cells: list[Cell | str] = [Cell(figure.value_text) if figure else "" for figure in papers]
             main.rows.append([key.system.removesuffix(f" ({PUBLISHED})"), key.profile, key.audio, *cells])
             self.marks.add(PUBLISHED)
         sections = [main]
-        if comparison.with_audio:
-            sections.append(self._table("On the clips that have a recording", comparison.with_audio))
+        with_audio = [subset for subset in comparison.with_audio if subset not in comparison.leading]
+        if with_audio:
+            sections.append(self._table("On the clips that have a recording", with_audio))
         main.notes = [*self._key_to_marks(), *outdated_notes(comparison.ranked), *self._notes_on_data()]
         failures = self._did_not_run()
         return [*sections, failures] if failures.rows else sections
@@ -48,7 +52,7 @@ class Headline:
     def _table(self, title: str, subsets: list[Subset]) -> Section:
         section = Section(title, [*KEY, *map(self._heading, subsets)])
         for entry in self.comparison.ranked:
-            section.rows.append([*label(entry), *(self._cell(entry.key, subset) for subset in subsets)])
+            section.rows.append([*label(entry), *(self._cell(entry, subset) for subset in subsets)])
         return section
 
     def _heading(self, subset: Subset) -> str:
@@ -56,10 +60,9 @@ class Headline:
             return f"{subset.name} (n={len(subset)})"
         return f"{subset.name}, {metric_title(subset.metric)} (n={len(subset)})"
 
-    def _cell(self, key: RowKey, subset: Subset) -> Cell | str:
+    def _cell(self, entry: Entry, subset: Subset) -> Cell | str:
+        key = entry.key
         figure = self.figures.get((key, subset.name, subset.metric))
-        if key.profile == PUBLISHED:
-            return Cell(figure.value_text) if figure else ""
         if figure is None:
             return self._marked(NOT_RUN)
         p_value = self.figures.get((key, subset.name, P_AGAINST_BEST))
@@ -70,6 +73,10 @@ class Headline:
             detail += self._marked(TIED)
         if figure.status != OK:
             detail += self._marked(SEEDS_LOST)
+        if entry.collapses[subset.protocol]:
+            detail += self._marked(COLLAPSED)
+        if self.comparison.from_text_alone(entry, entry.predicted(subset)):
+            detail += self._marked(TEXT_ALONE)
         if spread:
             detail += f" {self._marked('±')}{spread.value:.3f}"
         if figure.n != len(subset):
@@ -102,6 +109,8 @@ class Headline:
             TIED: f"{TIED} The best among rows with all clips, or not to be told apart from it (paired test at 5%).",
             "±": "± The standard deviation between seeds; the figure is their mean.",
             SEEDS_LOST: f"{SEEDS_LOST} Some seeds failed, and the figure is of the others alone: see 'Did not run'.",
+            COLLAPSED: f"{COLLAPSED} Training collapsed, so the figure understates the system; table.csv says how.",
+            TEXT_ALONE: f"{TEXT_ALONE} Predicted from the transcript alone where clips have no recording.",
             OUTSIDE: f"{OUTSIDE} Uses an encoder that was trained on outside toxicity labels.",
             NOT_RUN: f"{NOT_RUN} Not run here, as when these clips have no recordings; table.csv says why.",
             "synthetic": "synthetic: the speech is synthesised, so these rows say nothing about real recordings.",
@@ -115,7 +124,12 @@ class Headline:
         recorded, clusters = np.array(task.recorded), np.array(task.clusters)
         coverage = ", ".join(f"{subset.name} {recorded[subset.rows].sum()}/{len(subset)}" for subset in whole)
         notes = [f"Clips with a recording of their own: {coverage}."]
-        for subset in whole:
+        for subset, shown in zip(whole, self.comparison.leading, strict=True):
+            if shown is not subset:
+                notes.append(
+                    f"{shown.name}: the {len(shown)} of {len(subset)} clips that every system can predict. "
+                    f"table.csv also has {subset.name}, with all of them."
+                )
             groups = len(np.unique(clusters[subset.rows]))
             if groups < MIN_GROUPS:
                 notes.append(
@@ -129,7 +143,8 @@ class Headline:
             notes.append(
                 f"Missing transcripts were made by speech recognition ({without_folders(task.transcribed_by)})."
             )
-        notes += [f"{name}: {evaluation.note}" for name, evaluation in task.evaluations.items() if evaluation.note]
+        remarks = {subset.name: task.evaluations[subset.name].note for subset in whole}
+        notes += [f"{name}: {remark}" for name, remark in remarks.items() if remark]
         return notes + task.notes
 
     def _did_not_run(self) -> Section:

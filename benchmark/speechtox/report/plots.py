@@ -67,8 +67,9 @@ def _panels(names: list[str], count: int) -> tuple[Figure, list[Any]]:
 
 def _intervals(comparison: Comparison) -> Figure | None:
     published = [row for row in comparison.task.published if row.evaluation != "dev"]
-    wanted = {comparison.primary.name, "test-unseen", *(row.evaluation for row in published)}
-    columns = {each.name: comparison.scores(each.name, "macro_f1") for each in comparison.whole if each.name in wanted}
+    wanted = {comparison.primary.evaluation, "test-unseen", *(row.evaluation for row in published)}
+    shown = [each for each in comparison.leading if each.evaluation in wanted]
+    columns = {each.evaluation: comparison.scores(each.name, "macro_f1") for each in shown}
     columns = {name: scores for name, scores in columns.items() if scores}
     entries = [entry for entry in comparison.ranked if any(entry in scores for scores in columns.values())]
     if not entries:

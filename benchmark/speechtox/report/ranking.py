@@ -35,9 +35,10 @@ def ranking(task: Task, name: str, yours: list[Figure], comparison: Comparison |
 
 def _our_runs(comparison: Comparison, name: str, metric: str) -> list[tuple[str, Figure]]:
     """Those with every clip and every seed: the others' figures are not of the same thing."""
-    (subset,) = (each for each in comparison.whole if each.name == name)
+    subsets = [each for each in comparison.whole if each.name == name]  # none, if nobody has asked for it
     return [
         (system_name(entry), figure)
+        for subset in subsets
         for entry in comparison.entries
         for figure in comparison.figures_on(subset, entry, headline_only=True)
         if figure.metric == metric and figure.status == OK and figure.n == len(subset)

@@ -10,6 +10,7 @@ from speechtox.runtime.files import without_folders
 
 KEY = ["system", "profile", "audio"]
 TIED, OUTSIDE, OUTDATED, SEEDS_LOST, NOT_RUN = "*", "†", "‡", "!", "–"
+TEXT_ALONE, COLLAPSED = "§", "¶"
 METRIC_TITLES = {"macro_f1": "macro F1", "false_positive_rate": "false-positive rate"}
 
 

@@ -12,7 +12,7 @@ from speechtox.results.figures import Figure
 def supporting(comparison: Comparison, details: Details) -> list[Section]:
     primary = comparison.primary.name
     on_primary = [each for each in details.figures if each.evaluation == primary]
-    sliced = [each for each in details.figures if each.evaluation.startswith(f"{primary}/")]
+    sliced = [each for each in details.figures if each.evaluation.startswith(f"{comparison.primary.evaluation}/")]
     with_two_classes = {each.evaluation for each in sliced if each.metric.endswith("macro_f1")}
 
     def by_metric(title: str, figures: list[Figure], prefix: str = "") -> Section:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from speechtox.results import metrics
-from speechtox.results.entries import Entry, Subset
+from speechtox.results.entries import WITH_AUDIO, Entry, Subset
 from speechtox.results.figures import PUBLISHED, Figure
 from speechtox.results.records import Record, TaskRecord
 from speechtox.results.statistics import MIN_GROUPS, Bootstrap, interval
 
-WITH_AUDIO = "+audio"  # ends the name of an evaluation that is cut down to the clips with a recording
+NEARLY_ALL = 0.95  # of an evaluation's clips
 LABEL_METRICS = ("macro_f1", "precision", "recall", "accuracy")
 RANKING_METRICS = ("pr_auc", "recall_at_1pct_fpr")
 
@@ -29,17 +29,33 @@ class Comparison:
         self.positive = 0 if self.harmless == 1 else 1  # of two classes, the one that ranking metrics are for
         by_row = groupby(records, key=lambda record: record.row)
         self.entries = [Entry(list(seeds), task, (outdated or {}).get(row, "")) for row, seeds in by_row]
-        clusters, recorded = np.array(task.clusters), np.array(task.recorded, bool)
+        clusters, self.recorded = np.array(task.clusters), np.array(task.recorded, bool)
         self._resamples = lru_cache(maxsize=3)(lambda rows: Bootstrap(clusters[np.frombuffer(rows, int)]))
         self.whole = []
-        for name, evaluation in task.evaluations.items():
+        tried = {protocol for record in records for protocol in (*record.protocols, *record.not_run)}
+        for number, (name, evaluation) in enumerate(task.evaluations.items()):
+            if evaluation.on_request and evaluation.protocol not in tried and number > 0:
+                continue
             rows, targets = np.array(evaluation.rows), np.array(evaluation.targets)
             metric = metrics.headline_for(evaluation.metric, targets)
             self.whole.append(Subset(name, evaluation.protocol, metric, rows, targets))
-        partly_recorded = [each for each in self.whole if 0 < recorded[each.rows].sum() < len(each)]
-        self.with_audio = [each.where(recorded[each.rows], WITH_AUDIO) for each in partly_recorded]
+        partly_recorded = [each for each in self.whole if 0 < self.recorded[each.rows].sum() < len(each)]
+        self.with_audio = [each.where(self.recorded[each.rows], WITH_AUDIO) for each in partly_recorded]
         self.subsets = self.whole + self.with_audio
-        self.primary = self.whole[0]
+        self.leading = [self._like_with_like(each) for each in self.whole]  # the headline's columns
+        self.primary = self.leading[0]
+
+    def _like_with_like(self, whole: Subset) -> Subset:
+        """The clips that all systems share, if a few missing recordings would otherwise keep some from being ranked."""
+        recorded = self.recorded[whole.rows]
+        some_lack_clips = any(0 < len(entry.predicted(whole)) < len(whole) for entry in self.entries)
+        if some_lack_clips and NEARLY_ALL <= recorded.mean() < 1:
+            return next(each for each in self.with_audio if each.evaluation == whole.name)
+        return whole
+
+    def from_text_alone(self, entry: Entry, subset: Subset) -> int:
+        """How many of these clips a system that listens had to predict with no recording."""
+        return int((~self.recorded[subset.rows]).sum()) if entry.key.audio == "real" else 0
 
     def bootstrap(self, subset: Subset) -> Bootstrap:
         return self._resamples(subset.rows.tobytes())
@@ -66,6 +82,10 @@ class Comparison:
     def figure(self, entry: Entry, subset: Subset, metric: str, draws: np.ndarray | float) -> Figure:
         """From [seeds, draws], or from a number that has no interval."""
         notes = [entry.note] if entry.note else []
+        if entry.collapses[subset.protocol]:
+            notes.append(f"collapsed: {entry.collapses[subset.protocol]}")
+        if unheard := self.from_text_alone(entry, subset):
+            notes.append(f"from text alone for {unheard} of {len(subset)} clips")
         groups = self.bootstrap(subset).groups
         if isinstance(draws, np.ndarray) and groups < MIN_GROUPS:
             notes.append(f"no interval, as its clips form only {groups} of the {MIN_GROUPS} groups needed")

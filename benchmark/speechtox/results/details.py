@@ -1,6 +1,7 @@
 """The figures behind the headline: by class, by slice, under conditions, and the paired tests."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -99,9 +100,10 @@ class Details:
     ) -> Iterator[Figure]:
         """The first evaluation, by each value of a column. A slice of one class has its accuracy alone."""
         comparison = self.comparison
-        values = np.array(cells, str)[comparison.primary.rows]
+        primary = replace(comparison.primary, name=comparison.primary.evaluation)
+        values = np.array(cells, str)[primary.rows]
         for value in np.unique(values[values != ""]):
-            whole = comparison.primary.where(values == value, f"/{column}={value}")
+            whole = primary.where(values == value, f"/{column}={value}")
             for entry in comparison.entries:
                 subset = entry.predicted(whole)
                 if not subset:

@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from speechtox.results.collapse import collapse
 from speechtox.results.records import NO_HELD_OUT_AUDIO, OK, Outcome, Record, TaskRecord
+
+WITH_AUDIO = "+audio"  # ends the name of an evaluation that is cut down to the clips with a recording
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +24,10 @@ class Subset:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def evaluation(self) -> str:
+        return self.name.removesuffix(WITH_AUDIO)
 
     def where(self, keep: np.ndarray, suffix: str = "") -> "Subset":
         return replace(self, name=self.name + suffix, rows=self.rows[keep], targets=self.targets[keep])
@@ -43,6 +50,7 @@ class Entry:
         self.key = RowKey(self.record.system, self.record.profile, self.record.audio)
         self.probabilities: dict[str, np.ndarray] = {}  # by protocol: [seeds, clips, classes], NaN where not predicted
         self.under: dict[str, dict[str, np.ndarray]] = {}  # by protocol, then condition: [seeds, clips] labels
+        self.collapses: dict[str, str] = {}  # by protocol: how the first of its fits to fail did so
         for protocol in dict.fromkeys(name for record in self.seeds for name in record.protocols):
             self._gather(protocol, task)
 
@@ -60,6 +68,8 @@ class Entry:
                     under[condition] = probabilities.argmax(-1)  # a fit that it did not apply to is unchanged
                 under[condition][seed, rows] = labels
         self.probabilities[protocol], self.under[protocol] = probabilities, under
+        failures = (collapse(fit, len(task.classes)) for _, _, fit in placed)
+        self.collapses[protocol] = next(filter(None, failures), "")
 
     @property
     def curves(self) -> list[list[float]]:

@@ -34,13 +34,27 @@ class Cost(BaseModel):
     clips_per_second: float
 
 
+class Trial(BaseModel):
+    """One choice of the settings under `tune`, and how it did on the clips that choose among them."""
+
+    settings: dict[str, Any]
+    train_clips: int
+    dev_clips: int
+    dev_macro_f1: float
+    dev_loss: float
+    best_epoch: int | None
+    history: list[dict[str, Any]]
+
+
 class FitResult(BaseModel):
     name: str
-    train_clips: int
+    train_clips: int  # that the system which predicts has learned from
     train_seconds: float
     trained_weights: int = 0
     settings: dict[str, Any]  # the chosen value of each setting under `tune`
-    history: list[dict[str, Any]]  # an entry per epoch
+    trials: list[Trial] = Field(default_factory=list)  # format 1 has none
+    history: list[dict[str, Any]]  # an entry per epoch, of the chosen trial if there are any
+    refit_history: list[dict[str, Any]] = Field(default_factory=list)  # likewise, of the fit on all clips after it
     ids: list[str]
     probabilities: list[list[float]]  # [clips, classes]
     conditions: dict[str, list[int]]  # the class that it chose for each clip under each condition
@@ -125,6 +139,7 @@ class EvaluationRecord(BaseModel):
     where: dict[str, Any]
     labels: str
     metric: str
+    on_request: bool = False
     note: str
     rows: list[int]
     targets: list[int]

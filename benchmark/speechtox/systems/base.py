@@ -23,6 +23,7 @@ class Context:
     language: str | None = None
     title: str = ""  # for progress messages
     workdir: Path | None = None  # where an interrupted fit finds its last epoch
+    epochs: int | None = None  # in a refit, the `best_epoch` that dev clips chose
     estimate_time: bool = False
     trust_code: bool = False  # whether `load` may build objects that the saved files name
 
@@ -38,7 +39,7 @@ class System(Component, ABC):
     """
 
     trains = True  # if not, `fit`, `save` and `load` are never called
-    stops_early = False  # whether `fit` needs dev clips
+    stops_early = False  # whether `fit` needs dev clips, unless it is given `context.epochs`
 
     @cached_property
     def listens(self) -> bool:
@@ -88,6 +89,10 @@ class System(Component, ABC):
     def history(self) -> list[dict[str, Any]]:
         """An entry per epoch."""
         return []
+
+    def best_epoch(self) -> int | None:
+        """The one that dev clips chose. A system that names it is then refitted on all clips for that many epochs."""
+        return None
 
     def diagnostics(self, clips: pd.DataFrame) -> dict[str, list[float]]:
         """Ratios to report beside the scores, each as [numerator, denominator]."""

@@ -15,21 +15,23 @@ from speechtox.systems.datamodule import Labelled
 from speechtox.systems.split_scores import SplitScores
 
 CAPPED_MODEL_WIDTH = 512  # d_model in Eq. 4 of Mandal et al.
-Beta = Annotated[float, Field(ge=0, lt=1)]
+BelowOne = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Optimisation(Checked):
-    """AdamW and its schedule. After the warm-up, `constant` stays, `linear` falls to 0 at the last epoch, and
+    """The loss, AdamW and its schedule. After the warm-up, `constant` stays, `linear` falls to 0 at the last epoch, and
     `capped` is the inverse square root schedule with `learning_rate` as its cap."""
 
     model_config = ConfigDict(strict=True)
 
     learning_rate: NonNegativeFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.01
-    betas: Annotated[Sequence[Beta], Field(min_length=2, max_length=2)] = (0.9, 0.999)
+    betas: Annotated[Sequence[BelowOne], Field(min_length=2, max_length=2)] = (0.9, 0.999)
     epsilon: PositiveFloat = 1e-8
     schedule: Literal["constant", "linear", "capped"] = "constant"
     warmup_steps: NonNegativeInt = 0
+    label_smoothing: BelowOne = 0.0
+    balance_classes: bool = False  # weigh each clip so that every class counts the same
 
     def rate(self, step: int, total_steps: int) -> float:
         """The learning rate of a step, counted from 1."""
@@ -45,8 +47,17 @@ class Classifier(lightning.LightningModule):
 
     VERSION = 1  # also of Optimisation and SplitScores
 
-    def __init__(self, audio: nn.Module, text: nn.Module, network: nn.Module, optimisation: Optimisation) -> None:
+    def __init__(
+        self,
+        audio: nn.Module,
+        text: nn.Module,
+        network: nn.Module,
+        optimisation: Optimisation,
+        class_counts: Sequence[int] = (),
+    ) -> None:
         super().__init__()
+        counts = torch.tensor(class_counts if optimisation.balance_classes else (), dtype=torch.float32)
+        self.class_weights = counts.mean() / counts.clamp(min=1)  # empty if classes are not balanced
         self.audio, self.text, self.network, self.optimisation = audio, text, network, optimisation
         self.dev_scores, self.test_scores = SplitScores(), SplitScores()
         self.scores: dict[str, float] = {}
@@ -58,7 +69,11 @@ class Classifier(lightning.LightningModule):
         self.train()  # Lightning keeps each module's mode, and one left in eval mode would train without dropout
 
     def training_step(self, labelled: Labelled, _index: int) -> torch.Tensor:
-        loss = nn.functional.cross_entropy(self(labelled.batch), labelled.targets)
+        logits, smoothing = self(labelled.batch), self.optimisation.label_smoothing
+        losses = nn.functional.cross_entropy(logits, labelled.targets, reduction="none", label_smoothing=smoothing)
+        if len(self.class_weights):  # by the true class alone; PyTorch's `weight` would also tilt the smoothing
+            losses = losses * self.class_weights.to(losses.device)[labelled.targets]
+        loss = losses.mean()
         self.log("train_loss", loss, on_step=False, on_epoch=True, sync_dist=True, batch_size=len(labelled.targets))
         return loss
 
@@ -87,17 +102,27 @@ class Classifier(lightning.LightningModule):
         metric.reset()
         self.log_dict(self.scores, sync_dist=True)
 
+    def configure_gradient_clipping(
+        self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
+    ) -> None:
+        """Lightning refuses to clip for a fused optimiser under any mixed precision, though bf16 scales nothing."""
+        if not (gradient_clip_val and self.trainer.precision == "bf16-mixed"):
+            super().configure_gradient_clipping(optimizer, gradient_clip_val, gradient_clip_algorithm)
+        elif gradient_clip_algorithm == "value":
+            self.trainer.precision_plugin.clip_grad_by_value(optimizer, gradient_clip_val)
+        else:
+            self.trainer.precision_plugin.clip_grad_by_norm(optimizer, gradient_clip_val)
+
     def configure_optimizers(self) -> Any:
         settings, trainable = self.optimisation, [weight for weight in self.parameters() if weight.requires_grad]
         groups = [
             {"params": [weight for weight in trainable if weight.ndim > 1], "weight_decay": settings.weight_decay},
             {"params": [weight for weight in trainable if weight.ndim <= 1], "weight_decay": 0.0},  # biases and norms
         ]
-        # Lightning cannot clip gradients for a fused optimiser under mixed precision.
-        fused = not (self.trainer.gradient_clip_val and "mixed" in self.trainer.precision)
-        optimiser = torch.optim.AdamW(
-            groups, 1.0, (settings.betas[0], settings.betas[1]), settings.epsilon, fused=fused
-        )
+        # Under fp16 a fused optimiser unscales gradients itself, too late for them to be clipped.
+        fused = not (self.trainer.gradient_clip_val and self.trainer.precision == "16-mixed")
+        betas = settings.betas[0], settings.betas[1]
+        optimiser = torch.optim.AdamW(groups, 1.0, betas, settings.epsilon, fused=fused)
         total = int(self.trainer.estimated_stepping_batches) if settings.schedule == "linear" else 0
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda done: settings.rate(done + 1, total))
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

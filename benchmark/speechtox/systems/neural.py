@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import torch
 from lightning.pytorch.strategies import DDPStrategy
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from safetensors.torch import load_file, save_file
 from torch import nn
 
@@ -22,13 +22,18 @@ from speechtox.features.inference import expect_varying_shapes
 from speechtox.runtime import distributed, hardware
 from speechtox.runtime.cache import read_checked
 from speechtox.runtime.console import progress
+from speechtox.systems.averaging import Averaging
 from speechtox.systems.base import Context, System
 from speechtox.systems.callbacks import CheckedFiles, Watch, quiet_lightning, signals_passed_on
 from speechtox.systems.datamodule import Batches, ByLength, ClipsDataModule
-from speechtox.systems.early_stopping import KeepBest
+from speechtox.systems.early_stopping import KeepBest, Stopping, best_epoch
 from speechtox.systems.module import Classifier, Optimisation
 
 DEFAULT_OPTIMISATION = Optimisation()
+
+
+def class_counts(train: pd.DataFrame, classes: int) -> list[int]:
+    return np.bincount(train.target, minlength=classes).tolist()
 
 
 class Neural(System):
@@ -38,14 +43,16 @@ class Neural(System):
         optimisation: The fields of `Optimisation`.
         batch_size: Clips per optimiser step, over all devices.
         micro_batch_size: Clips in memory at once on a device. Gradients are accumulated up to `batch_size`.
-        patience: Stop after this many epochs without a better dev score; None runs all `max_epochs`.
-        min_steps: Never stop sooner: a network that starts from scratch can sit on a plateau before it learns.
+        patience: Stop after this many epochs without a better dev score; None runs all `max_epochs`, and needs
+            no dev clips.
+        min_steps: Never stop sooner, also in a refit: a network can sit on a plateau before it learns, and a few dev
+            clips often peak by chance before it has finished.
+        average_epochs: Score and keep a running average of the weights, over about this many epochs.
         mixed_precision: Train in bf16 where the hardware has it. Predictions are made in fp32.
     """
 
     VERSION = 1
-    PARTS = (Classifier, KeepBest, ByLength, Standardise, Padded)
-    stops_early = True
+    PARTS = (Classifier, KeepBest, Averaging, ByLength, Standardise, Padded)
 
     def __init__(
         self,
@@ -60,6 +67,7 @@ class Neural(System):
         min_steps: NonNegativeInt = 0,
         gradient_clip: NonNegativeFloat | None = None,
         mixed_precision: bool = False,
+        average_epochs: PositiveFloat | None = None,
     ) -> None:
         self.network, self.audio, self.text = network, audio, text
         self.inputs = {name: source for name, source in (("audio", audio), ("text", text)) if source}
@@ -71,7 +79,8 @@ class Neural(System):
         self.micro_batch_size = max(n for n in range(1, (micro_batch_size or per_device) + 1) if per_device % n == 0)
         self.accumulated = per_device // self.micro_batch_size
         self.max_epochs, self.patience, self.min_steps = max_epochs, patience, min_steps
-        self.gradient_clip, self.mixed_precision = gradient_clip, mixed_precision
+        self.gradient_clip, self.mixed_precision, self.average_epochs = gradient_clip, mixed_precision, average_epochs
+        self.stops_early = patience is not None
         self.epochs: list[dict[str, Any]] = []
 
     @property
@@ -104,7 +113,8 @@ class Neural(System):
     def new_classifier(self, train: pd.DataFrame | None, context: Context) -> Classifier:
         shapes = self._shapes(context.classes) if train is None else self.fit_inputs(train, context.classes)
         audio, text, network = self.new_modules(shapes, train, context.seed)
-        return Classifier(audio, text, network, self.optimisation)
+        counts = [] if train is None else class_counts(train, context.classes)
+        return Classifier(audio, text, network, self.optimisation, counts)
 
     def datamodule(self, splits: dict[str, pd.DataFrame], seed: int) -> ClipsDataModule:
         return ClipsDataModule(splits, self.audio, self.text, self.micro_batch_size, seed)
@@ -116,9 +126,13 @@ class Neural(System):
         self.classifier.strict_loading = False  # KeepBest saves no frozen weights
         last_epoch = context.workdir / "last-epoch" if context.workdir else None
         resume = distributed.agreed(last_epoch is not None and read_checked(last_epoch) is not None)
-        with self._memory_advice(), quiet_lightning(), progress(f"{context.title}, epoch", self.max_epochs) as tick:
-            best = KeepBest(self.patience, self.min_steps, context.seed, last_epoch, tick)
-            trainer = self._trainer([best, Watch(context)] if context.estimate_time else [best])
+        stopping = Stopping(context.epochs or self.max_epochs, None if dev.empty else self.patience, self.min_steps)
+        averaging = Averaging(self.average_epochs) if self.average_epochs else None
+        watch = Watch(context) if context.estimate_time else None
+        with self._memory_advice(), quiet_lightning(), progress(f"{context.title}, epoch", stopping.epochs) as tick:
+            best = KeepBest(stopping, averaging, context.seed, last_epoch, tick)
+            callbacks: list[lightning.Callback] = [each for each in (best, averaging, watch) if each]
+            trainer = self._trainer(callbacks, has_dev=not dev.empty)
             datamodule = self.datamodule({"train": train, "dev": dev}, context.seed)
             with signals_passed_on(trainer):
                 trainer.fit(self.classifier, datamodule=datamodule, ckpt_path=last_epoch if resume else None)
@@ -127,7 +141,7 @@ class Neural(System):
         self.classifier.trainer = None  # frees the optimiser's state
         self.epochs = best.history
 
-    def _trainer(self, callbacks: list[lightning.Callback]) -> lightning.Trainer:
+    def _trainer(self, callbacks: list[lightning.Callback], has_dev: bool) -> lightning.Trainer:
         several = distributed.world_size() > 1
         return lightning.Trainer(
             accelerator=hardware.device().type,
@@ -136,7 +150,7 @@ class Neural(System):
             num_nodes=distributed.nodes(),
             plugins=[CheckedFiles(), distributed.environment()],
             precision="bf16-mixed" if self.mixed_precision and hardware.precision() == "bf16" else "32-true",
-            max_epochs=self.max_epochs,
+            max_epochs=self.max_epochs,  # also in a refit, so that its schedule is that of the trial
             accumulate_grad_batches=self.accumulated,
             gradient_clip_val=self.gradient_clip,
             callbacks=callbacks,
@@ -144,6 +158,7 @@ class Neural(System):
             enable_progress_bar=False,
             enable_model_summary=False,
             num_sanity_val_steps=0,
+            limit_val_batches=None if has_dev else 0,
         )
 
     @contextmanager
@@ -178,6 +193,9 @@ class Neural(System):
 
     def history(self) -> list[dict[str, Any]]:
         return self.epochs
+
+    def best_epoch(self) -> int | None:
+        return best_epoch(self.epochs)
 
     def save(self, folder: Path) -> None:
         weights = {
