@@ -40,3 +40,6 @@ profiles:
       micro_batch_size: 16
       min_steps: 600
       mixed_precision: true
+    languages:
+      en:  # with 32, training on DeToxy collapses as the rate reaches its cap
+        init_args: {batch_size: 128}

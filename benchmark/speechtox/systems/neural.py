@@ -195,7 +195,7 @@ class Neural(System):
         return self.epochs
 
     def best_epoch(self) -> int | None:
-        return best_epoch(self.epochs)
+        return best_epoch(self.epochs) if self.epochs else None
 
     def save(self, folder: Path) -> None:
         weights = {
