@@ -35,10 +35,11 @@ def models(clips_table, flagship, tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_a_moved_model_gives_the_benchmarks_probabilities_in_a_new_process(clips_table, flagship, models, tmp_path):
+def test_a_moved_model_gives_the_benchmarks_probabilities_in_a_new_process(rows, flagship):
+    clips_table = saved(rows.replace({"split": {"dev": "train"}}))  # `train` would learn from a dev split too
     speechtox.bench(clips_table, systems=flagship)
     fit = Results(Path("results/clips")).records()[0].fits[0]
-    shutil.copytree(models["flagship"], "moved")
+    shutil.move(speechtox.train(clips_table, flagship, "model"), "moved")
     manifest = json.loads(Path("moved/model.json").read_text())
     assert "pytest" not in json.dumps(manifest["recipe"])  # its encoders are inside it
     assert not [file for file in Path("moved").rglob("*") if file.suffix in (".pkl", ".pt", ".bin", ".ckpt")]

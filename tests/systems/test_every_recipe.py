@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -90,7 +91,9 @@ def test_a_bimodal_system_learns_from_each_modality(name, profile, constant, che
     clips = clips.assign(**{column: clips[column].iloc[0] for column in constant})
     system = new_system(overfitting(tiny_recipe(name, profile, checkpoints)))
     stop_once_fitted(monkeypatch)
-    system.fit(clips, clips, Context(("calm", "rude")))
+    # A system that calibrates out of fold trusts only what carries over from one group of clips to another.
+    twice = pd.concat([clips, clips.assign(cluster=clips.cluster + 100)])
+    system.fit(clips if isinstance(system, Neural) else twice, clips, Context(("calm", "rude")))
     assert system.predict(clips).argmax(1).tolist() == clips.target.tolist()
 
 
