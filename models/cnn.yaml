@@ -12,4 +12,6 @@ profiles:
     init_args:
       network:
         init_args: {width: 64}
+      optimisation: {label_smoothing: 0.2, balance_classes: true}
+      average_epochs: 3
     tune: {optimisation.learning_rate: [3.0e-3, 1.0e-2]}
