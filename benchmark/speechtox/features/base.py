@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 import torch
+from pydantic import Field
 from torch import nn
 
 from speechtox.batch import Padded
@@ -16,6 +18,8 @@ from speechtox.runtime.console import progress
 from speechtox.runtime.identity import Component
 
 Arrays = dict[str, np.ndarray]  # what one pass computes for a clip, by the shelf that each goes on
+STATISTICS = ("mean", "max", "deviation")  # by which an encoder's layers are pooled
+Statistics = Annotated[int, Field(ge=1, le=len(STATISTICS))]
 STATISTICS_CLIPS = 1000  # enough to standardise by
 
 

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import PositiveInt
 from torch import nn
 
 from speechtox.data.audio.recordings import Recordings
 from speechtox.errors import UnavailableError
 from speechtox.features import pretrained
 from speechtox.features.backbones import Backbone, TextBackbone, WaveformBackbone
-from speechtox.features.base import Arrays, CachedInput, Features, averaged, banded, stored
+from speechtox.features.base import STATISTICS, Arrays, CachedInput, Features, Statistics, averaged, banded, stored
 from speechtox.features.inference import for_inference
 from speechtox.features.spectral import RecordingInput, waveform
 from speechtox.features.tokens import Tokens
@@ -27,8 +27,6 @@ from speechtox.runtime.cache import Shelf
 from speechtox.runtime.files import digest
 
 Output = Literal["frames", "blended", "mean", "layers"]
-STATISTICS = ("mean", "max", "deviation")
-Statistics = Annotated[int, Field(ge=1, le=len(STATISTICS))]
 BATCH_TOKENS = 1024
 CHARACTERS_PER_TOKEN = 3
 

@@ -10,7 +10,7 @@ from pydantic import Field, PositiveInt
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from speechtox.features.base import Input, banded
+from speechtox.features.base import Input, Statistics, banded
 from speechtox.runtime.files import read_json_gz, write_json_gz
 from speechtox.runtime.identity import Component
 
@@ -94,7 +94,7 @@ class Pooled(Vectors):
         self,
         source: Input,
         bands: PositiveInt | None = None,
-        statistics: Annotated[int, Field(ge=1, le=3)] | None = None,
+        statistics: Statistics | None = None,
     ) -> None:
         self.source, self.bands, self.statistics = source, bands, statistics
 
