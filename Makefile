@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 # Values reach the command through the environment, so spaces and quotes in them stay text.
-export TASK DATA SYSTEMS PROFILE SEEDS FIRST_SEED AUDIO EVALUATIONS OUT ONLY RERUN
+export TASK DATA SYSTEMS PROFILE SEEDS FIRST_SEED AUDIO EVALUATIONS TRANSFER CONDITIONS CONDITION_CLIPS OUT ONLY RERUN
 option = $(if $(value $(1)),--$(2) "$$$(1)")
 
 .PHONY: bench test lint quick golden speed install
@@ -13,7 +13,8 @@ bench: $(READY)
 	@$(BIN)/speechtox bench "$$TASK" $(call option,DATA,data) $(call option,SYSTEMS,systems) \
 		$(call option,PROFILE,profile) $(call option,SEEDS,seeds) $(call option,FIRST_SEED,first-seed) \
 		$(call option,AUDIO,audio) $(call option,EVALUATIONS,evaluations) $(call option,OUT,out) \
-		$(if $(value RERUN),--rerun)
+		$(call option,TRANSFER,transfer) $(call option,CONDITIONS,conditions) \
+		$(call option,CONDITION_CLIPS,condition-clips) $(if $(value RERUN),--rerun)
 
 test: lint
 	$(BIN)/pytest

@@ -1,10 +1,12 @@
 title: "DeToxy: toxicity in spoken English"
 reader: speechtox.data.readers.detoxy.Detoxy
+folders: [detoxy]
 language: en
 classes: [non-toxic, toxic]
 harmless: non-toxic
 breakdowns: [source]
 spoken_if_silent: [attentive-fusion]
+transfer: [convabuse, hatecheck]
 evaluations:
   test: {where: {split: test}}
   test-seen: {where: {split: test, seen: true}, note: Test clips that repeat a training sentence.}

@@ -6,8 +6,10 @@ reader:
     test_keys: {label: RGPCN, published_label: RPGCN}  # the class of each block of ten ids
     also_in_test:  # training rows that are the test clips TE_TE_011 to TE_TE_015
       [H_TE_002_G_F_041_005, H_TE_002_G_F_041_006, H_TE_002_G_F_042_001, H_TE_002_G_F_043_002, H_TE_002_G_F_043_003]
+folders: [telugu, telugu-extras]
 language: te
 classes: [C, G, N, P, R]
+class_titles: {C: personal defamation, G: gender, N: non-hate, P: political, R: religious}
 harmless: N
 breakdowns: [gender]
 harm_within: [subject]

@@ -3,6 +3,7 @@ extends: flagship-text
 audio_optional: true
 compare_with: flagship-text
 init_args:
+  trim: true
   audio:
     class_path: speechtox.features.vectors.Pooled
     init_args:

@@ -35,6 +35,7 @@ class Layer(Checked):
     control: bool | None = None
     audio_optional: bool | None = None
     compare_with: str | None = None
+    language: Annotated[str, Field(pattern="^[a-z]{2,3}$")] | None = None
 
 
 class LayerWithLanguages(Layer):
@@ -63,6 +64,7 @@ class Recipe:
     control: bool = False  # a check on the data, not a contender
     audio_optional: bool = False
     compare_with: str | None = None  # a system that it is meant to improve on, for a planned paired test
+    language: str | None = None  # of a system that needs no training: the one that `predict` expects
     source: str = field(default="", compare=False)  # what `find_recipe` finds it by, from any folder
 
     def with_settings(self, settings: dict[str, Any]) -> "Recipe":
@@ -152,6 +154,7 @@ def find_recipe(system: str, profile: str = "quick", language: str | None = None
         control=bool(fields.get("control")),
         audio_optional=bool(fields.get("audio_optional")),
         compare_with=fields.get("compare_with"),
+        language=fields.get("language"),
         source=":".join([path.stem if path.parent == RECIPES else str(path.absolute()), *overrides]),
     )
     for override in overrides:

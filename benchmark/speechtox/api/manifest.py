@@ -4,18 +4,20 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from speechtox.errors import InputError
 from speechtox.runtime.specs import Spec, levels
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 MANIFEST = "model.json"
 
 # When a part's VERSION is raised, add an entry here, or its saved models are refused. For (part, old version), it
 # gives by class path the settings that make the next version compute what the old one did at prediction: {} if
 # nothing changed there.
-UPGRADES: dict[tuple[str, int], dict[str, dict[str, Any]]] = {}
+UPGRADES: dict[tuple[str, int], dict[str, dict[str, Any]]] = {
+    ("Transcriber", 1): {"speechtox.features.transcriber.Transcriber": {"stand_ins": False, "speech_only": False}},
+}
 
 # The settings that format 1 did not store, and whose defaults differ or may come to.
 IMPLIED_BY_FORMAT_1: dict[str, dict[str, Any]] = {
@@ -41,7 +43,10 @@ class Manifest(BaseModel):
     harmless: str | None
     language: str | None
     transcriber: str
+    transcriber_stand_ins: bool = False  # before format 3, it had Whisper's full padding
     audio_optional: bool
+    scripts: list[str] = Field(default_factory=list)  # of the training transcripts; empty: go by the language
+    threshold: float | None = None  # a clip is harmful above this probability of harm; None: the likeliest class wins
     loudness: float  # that recordings were levelled to
     precision: str | None  # that it was trained in, if any part follows it
     versions: dict[str, int]  # of its parts; one that is not listed is at 1

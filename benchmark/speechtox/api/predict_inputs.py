@@ -3,16 +3,20 @@
 import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from speechtox.data import checks
 from speechtox.data.audio.folders import contents_of
 from speechtox.data.readers.table import COLUMNS, CONTENT, clips_of
 from speechtox.data.tables.formats import TABLE_SUFFIXES
 from speechtox.data.tables.reading import read_table
-from speechtox.data.text import MEDIA_SUFFIXES, tidy
+from speechtox.data.text import MEDIA_SUFFIXES, plain
 from speechtox.errors import InputError, printable
 from speechtox.runtime.console import say
 
@@ -30,9 +34,22 @@ class Request:
     end: float = math.nan
     origin: str = ""  # a table's file and row, for messages
     error: str = ""
+    samples: np.ndarray | None = None  # in place of a file; at 16 kHz
+
+    @property
+    def has_audio(self) -> bool:
+        return bool(self.audio) or self.samples is not None
 
 
-def requests_for(inputs: list[str | Path], texts: Iterable[str], transcript: str | None) -> list[Request]:
+def requests_for(given: Sequence[Any], texts: Iterable[str], transcript: str | None) -> list[Request]:
+    inputs = [each for item in given for each in (item if _is_a_list(item) else [item])]
+    for item in inputs:
+        if not isinstance(item, str | Path):
+            raise InputError(
+                f"predict takes sentences and paths, not {type(item).__name__}. "
+                "For a table's column, an array or bytes, use classify(texts=..., audio=...)."
+            )
+    texts = [texts] if isinstance(texts, str) else texts
     requests: list[Request] = []
     for number, item in enumerate(inputs, 1):
         try:
@@ -46,11 +63,20 @@ def requests_for(inputs: list[str | Path], texts: Iterable[str], transcript: str
         return requests
     if len(requests) != 1 or not (requests[0].audio or requests[0].error):
         raise InputError("A transcript goes with exactly one recording. For several, give a table.")
-    return [replace(requests[0], text=tidy(transcript))]
+    return [replace(requests[0], text=clean_text(transcript))]
+
+
+def _is_a_list(item: Any) -> bool:
+    """Iterating over a table or a mapping would give its headings."""
+    return isinstance(item, Iterable) and not isinstance(item, str | bytes | Mapping | pd.DataFrame)
+
+
+def clean_text(text: str) -> str:
+    return plain(text.encode(errors="replace").decode())
 
 
 def _sentence(text: str, number: int) -> Request:
-    return Request(f"text{number}", text=tidy(text.encode(errors="replace").decode()))
+    return Request(f"text{number}", text=clean_text(text))
 
 
 def _recording(path: str | Path) -> Request:

@@ -1,16 +1,55 @@
-"""The file that `predict` may write to: a new one, or one that it wrote before."""
+"""The rows that `predict` gives, and where it may write them: to a new file, or one that it wrote before."""
 
 import os
+import sys
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any, TextIO
 
 import pandas as pd
 
-from speechtox.api.predict import OPTIONAL_COLUMNS
 from speechtox.data.tables.formats import TABLE_SUFFIXES
+from speechtox.data.tables.writing import spreadsheet_safe_csv
 from speechtox.data.text import MEDIA_SUFFIXES
 from speechtox.errors import InputError
+from speechtox.runtime.files import write_atomic
 
+OPTIONAL_COLUMNS = ("start", "end", "transcript", "evidence", "note", "error")
 SAMPLED_ROWS = 1000
+DECIMALS = 6
+
+Row = dict[str, Any]
+
+
+def as_table(rows: list[Row]) -> pd.DataFrame:
+    """Without the optional columns that no row fills."""
+    table = pd.DataFrame(rows)
+    unused = [name for name in OPTIONAL_COLUMNS if name in table and (table[name].isna() | (table[name] == "")).all()]
+    return table.drop(columns=unused)
+
+
+def write_rows(groups: Iterable[list[Row]], output: Path | None, group_size: int) -> list[str]:
+    """As CSV, each group as it comes, to the file or to standard output. Returns the rows' errors.
+
+    A first group of less than `group_size` is the whole result. Otherwise any optional column may yet be needed.
+    """
+    errors: list[str] = []
+    with ExitStack() as stack:
+        file: TextIO | None = None
+        for rows in groups:
+            is_whole = file is None and len(rows) < group_size
+            table = (as_table(rows) if is_whole else pd.DataFrame(rows)).round(DECIMALS)
+            text = spreadsheet_safe_csv(table, header=file is None)
+            if file is None and output:  # earlier predictions stay until there are new ones
+                write_atomic(output, text)
+                file = stack.enter_context(output.open("a", encoding="utf-8", newline=""))
+            else:
+                file = file or sys.stdout
+                file.write(text)
+                file.flush()
+            errors += [row["error"] for row in rows if row.get("error")]
+    return errors
 
 
 def require_free(output: Path, inputs: list[str]) -> None:

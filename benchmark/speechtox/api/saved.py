@@ -10,12 +10,16 @@ from pathlib import Path
 from speechtox.api.manifest import MANIFEST, Manifest, read_manifest, upgrade
 from speechtox.data.audio import decoding
 from speechtox.data.audio.samples import LOUDNESS
-from speechtox.data.task import Task
-from speechtox.engine.description import Description, build_description, new_system
+from speechtox.data.card import WHISPER
+from speechtox.data.task import BINARY_CLASSES, Task
+from speechtox.data.text import scripts_of
+from speechtox.engine.description import Description, build_description, describe, new_system
+from speechtox.engine.fit import classes_for
 from speechtox.errors import InputError, UnavailableError
-from speechtox.recipe import Recipe
+from speechtox.recipe import Recipe, find_recipe
 from speechtox.runtime import hardware, user_code
 from speechtox.runtime.hub import resolve
+from speechtox.runtime.identity import Component, constructed
 from speechtox.runtime.specs import (
     OUR_PARTS,
     Spec,
@@ -35,9 +39,11 @@ ENCODERS = "./encoders/"
 class Saved:
     system: System
     manifest: Manifest
+    context: Context
+    components: list[Component]  # the system, and all that it is made of
 
 
-def write(folder: Path, system: System, recipe: Recipe, task: Task, seed: int) -> None:
+def write(folder: Path, system: System, recipe: Recipe, task: Task, seed: int, threshold: float | None) -> None:
     """The folder appears whole or not at all."""
     folder = folder.absolute()
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -54,14 +60,18 @@ def write(folder: Path, system: System, recipe: Recipe, task: Task, seed: int) -
             with suppress(UnavailableError):  # only needed for recordings that come without a transcript
                 transcriber = _pinned(transcriber, draft)
         _copy_code(spec, draft)
+        classes, harmless = classes_for(task, description.binary)
         manifest = Manifest(
             system=recipe.name,
             profile=recipe.profile,
             task=task.card.name,
             data=task.fingerprint,
             seed=seed,
-            classes=task.classes,
-            harmless=task.harmless,
+            classes=classes,
+            harmless=None if harmless is None else classes[harmless],
+            transcriber_stand_ins=True,
+            scripts=scripts_of(task.clips.text[task.clips.split != "test"]),
+            threshold=threshold,
             language=task.card.language,
             transcriber=transcriber,
             audio_optional=recipe.audio_optional,
@@ -121,7 +131,41 @@ def read(folder: Path, trust_code: bool) -> Saved:
     manifest.transcriber = _located(manifest.transcriber, folder)
     recipe = Recipe(manifest.system, manifest.profile, manifest.recipe)
     upgrade(manifest, _versions(build_description(recipe)), folder)
-    system = new_system(recipe)
+    return _started(recipe, manifest, folder, trust_code)
+
+
+def without_training(name: str) -> Saved:
+    """A system that needs no training, by its name or recipe."""
+    recipe = find_recipe(name)
+    description = describe(recipe)
+    if description.trains or not description.binary:
+        raise InputError(
+            f"{recipe.name} learns its classes from a task. Run `speechtox train TASK --system {name} --save DIR`, "
+            "and give that folder; or use one that needs no training, such as toxic-bert."
+        )
+    manifest = Manifest(
+        system=recipe.name,
+        profile=recipe.profile,
+        task="",
+        data="",
+        seed=0,
+        classes=BINARY_CLASSES,
+        harmless=BINARY_CLASSES[0],
+        language=recipe.language,
+        transcriber=WHISPER,
+        transcriber_stand_ins=True,
+        audio_optional=recipe.audio_optional,
+        loudness=LOUDNESS,
+        precision=None,
+        versions=_versions(description),
+        recipe=recipe.system,
+    )
+    return _started(recipe, manifest, Path(), trust_code=False)
+
+
+def _started(recipe: Recipe, manifest: Manifest, folder: Path, trust_code: bool) -> Saved:
+    with constructed() as components:
+        system = new_system(recipe)
     harmless = manifest.classes.index(manifest.harmless) if manifest.harmless else None
     context = Context(tuple(manifest.classes), harmless, manifest.seed, manifest.language, trust_code=trust_code)
     system.start(context)
@@ -132,7 +176,7 @@ def read(folder: Path, trust_code: bool) -> Saved:
         raise
     except Exception as error:  # each file format's library has errors of its own
         raise InputError(f"{folder} is incomplete or damaged ({error}). Copy it again.") from error
-    return Saved(system, manifest)
+    return Saved(system, manifest, context, components)
 
 
 def _located(checkpoint: str, folder: Path) -> str:

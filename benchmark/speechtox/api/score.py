@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from speechtox.api.outside import Keep, keep_as_row
 from speechtox.data.loading import load_task
 from speechtox.data.task import AnswerKey, Task
 from speechtox.engine.outdated import outdated_rows
@@ -22,13 +23,25 @@ from speechtox.runtime.console import say
 YOURS = "your predictions"
 
 
-def score(task: str | Path, file: str | Path, data: str | Path | None = None) -> dict[str, dict[str, float]]:
-    """{evaluation: {metric: value}} for each evaluation whose clips the file covers."""
-    figures = scored(load_task(task, data, read_audio=False), Path(file))
+def score(
+    task: str | Path,
+    file: str | Path,
+    data: str | Path | None = None,
+    *,
+    keep: str | None = None,
+    out: str | Path = "results",
+) -> dict[str, dict[str, float]]:
+    """{evaluation: {metric: value}} for each evaluation whose clips the file covers.
+
+    With `keep`, the predictions become a row of that name in the task's tables under `out`.
+    """
+    figures = scored(
+        load_task(task, data, read_audio=False), Path(file), Keep(keep, Path(out).expanduser(), data) if keep else None
+    )
     return {name: {figure.metric: figure.value for figure in each} for name, each in figures.items()}
 
 
-def scored(task: Task, file: Path) -> dict[str, list[Figure]]:
+def scored(task: Task, file: Path, keep: Keep | None = None) -> dict[str, list[Figure]]:
     """By evaluation."""
     predicted = read_predictions(task, file)
     if task.clips.id.str.fullmatch(r"row\d+").all():
@@ -39,21 +52,26 @@ def scored(task: Task, file: Path) -> dict[str, list[Figure]]:
     figures = {}
     for name, key in _covered(task, file, predicted).items():
         bootstrap = Bootstrap(task.clips.cluster.to_numpy()[key.rows])
-        counts = bootstrap.confusions(key.targets, predicted[key.rows], len(task.classes))
-        draws = metrics.of_evaluation(task.evaluations[name].metric, counts, task.harmless_index)
+        truth, said, harmless = key.targets, predicted[key.rows], task.harmless_index
+        if task.evaluations[name].protocol == "binary":
+            truth, said, harmless = (truth != harmless).astype(int), (said != harmless).astype(int), 0
+        counts = bootstrap.confusions(truth, said, len(task.classes))
+        draws = metrics.of_evaluation(task.evaluations[name].metric, counts, harmless)
         if list(draws) == ["accuracy"]:
             say(f"Every clip of {name} is {task.classes[key.targets[0]]!r}, so it has an accuracy and no macro F1.")
         estimates = {metric: interval(each, bootstrap.groups) for metric, each in draws.items()}
         figures[name] = [
             Figure(YOURS, "", "", name, metric, *each, len(key.rows)) for metric, each in estimates.items()
         ]
+    if keep:
+        keep_as_row(task, predicted, {task.evaluations[name].protocol for name in figures}, keep)
     return figures
 
 
 def _covered(task: Task, file: Path, predicted: np.ndarray) -> dict[str, AnswerKey]:
     """The evaluations that the file has every clip of. Raises InputError if it has only some of one."""
     # A file cannot show how it was cross-validated, so folds count only where the task has no held-out split.
-    official = [name for name, evaluation in task.evaluations.items() if evaluation.protocol == "official"]
+    official = [name for name, evaluation in task.evaluations.items() if evaluation.protocol in ("official", "binary")]
     keys = {name: task.answer_key(task.evaluations[name]) for name in official or task.evaluations}
     covered = {name: key for name, key in keys.items() if (predicted[key.rows] >= 0).all()}
     left_over = predicted >= 0

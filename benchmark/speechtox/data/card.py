@@ -29,11 +29,12 @@ DEFAULT_SYSTEMS = (
     "flagship-text",
     "flagship",
 )
+ENGLISH_SYSTEMS = ("toxic-bert",)
 
 # What a table's cell holds. YAML reads 1 or true as something else, but in the table they are text.
 Cell = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Protocol = Literal["official", "disjoint", "cv-grouped", "cv-random", "one-fold"]
+Protocol = Literal["official", "binary", "disjoint", "cv-grouped", "cv-random", "one-fold"]
 Metric = Literal["macro_f1", "accuracy", "precision", "recall", "false_positive_rate"]
 Column = Literal["id", "audio", "transcript", "label", "split", "group", "start", "end", "duration", "source"]
 Split = Literal["train", "dev", "test"]
@@ -80,10 +81,14 @@ class Card(Checked):
     classes: list[Cell] = Field(default_factory=list)  # empty: those in the table
     harmless: Cell | None = None  # the class that is not hate or toxicity
     evaluations: dict[Cell, Evaluation] = Field(default_factory=dict)  # empty: chosen from the table's splits
+    stands_for_task: Cell = ""  # the evaluation for the leaderboard and for transfer to this task; empty: the first
+    transfer: list[str] = Field(default_factory=list)  # the tasks that a bench also scores its systems on
+    class_titles: dict[Cell, str] = Field(default_factory=dict)  # what the report calls a class
     breakdowns: list[Cell] = Field(default_factory=list)  # columns to score each value of
     harm_within: list[Cell] = Field(default_factory=list)  # columns within whose values harm is scored against none
-    systems: list[str] = Field(default_factory=lambda: list(DEFAULT_SYSTEMS))
+    systems: list[str] = Field(default_factory=list)  # empty: see `line_up`
     spoken_if_silent: list[str] = Field(default_factory=list)  # of those: run on synthetic speech if there is no other
+    folders: list[str] = Field(default_factory=list)  # what its folder may be called, among those of other datasets
     downloads: dict[str, Download] = Field(default_factory=dict)  # by file name
     audio: Literal["real", "synthetic"] = "real"  # what its own recordings are
     audio_help: str = "add an audio column to the table"
@@ -113,6 +118,15 @@ class Card(Checked):
             names += [*evaluation.where, evaluation.labels]
         return list(dict.fromkeys(names))
 
+    @property
+    def line_up(self) -> list[str]:
+        """The systems of a bench that names none."""
+        return self.systems or [*DEFAULT_SYSTEMS, *(ENGLISH_SYSTEMS if self.language == "en" else ())]
+
+    def folder_in(self, data: Path) -> Path | None:
+        """Its own, if `data` holds a folder per dataset."""
+        return next((data / name for name in self.folders if (data / name).is_dir()), None)
+
     def in_language(self, language: str | None) -> "Card":
         return self.model_copy(update={"language": _language_code(language)}) if language else self
 
@@ -132,7 +146,7 @@ class Card(Checked):
 
     @model_validator(mode="after")
     def _speaks_for_its_own_systems(self) -> "Card":
-        strangers = [name for name in self.spoken_if_silent if name not in self.systems]
+        strangers = [name for name in self.spoken_if_silent if name not in self.line_up]
         if strangers:
             raise ValueError(f"`spoken_if_silent` names {strangers[0]!r}, which is not under `systems`. Add it there.")
         return self

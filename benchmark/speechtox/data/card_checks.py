@@ -18,13 +18,25 @@ def card_problems(task: Task, unused_columns: list[str]) -> list[str]:
             problems += _evaluation_problems(task, name, evaluation)
     if task.harmless is None:
         rates = [name for name, each in card.evaluations.items() if each.metric == "false_positive_rate"]
-        if card.harm_within or rates:
-            needy = "`harm_within`" if card.harm_within else f"the false-positive rate of {rates[0]}"
-            problems.append(f"{needy} needs a harmless class. Add `harmless`, with one of: {some(task.classes)}.")
+        needy = [f"the false-positive rate of {name}" for name in rates]
+        needy += [
+            f"the binary evaluation {name}" for name, each in card.evaluations.items() if each.protocol == "binary"
+        ]
+        if card.harm_within:
+            needy.append("`harm_within`")
+        if needy:
+            problems.append(f"{needy[0]} needs a harmless class. Add `harmless`, with one of: {some(task.classes)}.")
+    problems += [
+        str(unknown("class under `class_titles`:", name, task.classes))
+        for name in card.class_titles
+        if name not in task.classes
+    ]
     if not problems:
         known = card.evaluations or task.evaluations
         strangers = dict.fromkeys(row.evaluation for row in card.published if row.evaluation not in known)
         problems += [str(unknown("evaluation under `published`:", name, known)) for name in strangers]
+        if card.stands_for_task and card.stands_for_task not in known:
+            problems.append(str(unknown("evaluation under `stands_for_task`:", card.stands_for_task, known)))
     if not problems and not task.evaluations:
         problems.append("No evaluation has any clips. Add labelled dev or test rows.")
     return [f"{card.path or card.name}: {problem}" for problem in problems]
@@ -59,6 +71,8 @@ def size_problems(task: Task) -> list[str]:
     if len(task.classes) < 2:
         found = some(task.classes) or "none"
         return [f"{task.card.table or task.card.name}: a task needs 2 training classes or more, and has: {found}."]
+    if task.is_test_only:
+        return []
     train = task.clips[task.clips.split == "train"]
     protocols = [each.protocol for each in (task.card.evaluations or task.evaluations).values()]
     needed = splits.FOLDS if any(protocol.startswith("cv-") for protocol in protocols) else 2

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from speechtox.data.labels import SPLITS
-from speechtox.data.text import tidy
+from speechtox.data.text import plain
 from speechtox.errors import some
 
-MAX_TRANSCRIPT_CHARACTERS = 20_000
+MAX_TRANSCRIPT_CHARACTERS = 300_000  # over three hours of speech
 TEXT_COLUMNS = ("id", "text", "audio", "label", "split", "group", "source", "origin")
 
 
@@ -24,15 +24,15 @@ def completed(rows: pd.DataFrame, name: str) -> pd.DataFrame:
         clips[column] = clips[column].astype(str).fillna("") if column in clips else ""
     for column in ("start", "end"):
         clips[column] = clips[column].astype(float) if column in clips else math.nan
-    return clips.assign(text=clips.text.map(tidy))
+    return clips.assign(text=clips.text.map(plain))
 
 
-def content_problem(clip: Any) -> str | None:
+def content_problem(clip: Any, may_be_empty: bool = False) -> str | None:
     """What rules out a row's transcript or span."""
     begin = 0 if math.isnan(clip.start) else clip.start
     if len(clip.text) > MAX_TRANSCRIPT_CHARACTERS:
         return f"the transcript is over the limit of {MAX_TRANSCRIPT_CHARACTERS:,} characters. Split the clip."
-    if not clip.text and not clip.audio:
+    if not (clip.text or clip.audio or may_be_empty):
         return "the transcript is empty and there is no audio. Add one, or remove the row."
     if -math.inf in (clip.start, clip.end):
         return (

@@ -88,7 +88,8 @@ def _check_one_label_each(clips: pd.DataFrame, card: Card) -> None:
 
 def find_classes(card: Card, clips: pd.DataFrame) -> tuple[list[str], str | None]:
     """The classes, each in its commonest spelling, and the harmless one, which comes first unless a card says."""
-    counts = Counter(clips.label[(clips.label != "") & ~clips.split.isin(["dev", "test"])])
+    held_out = clips.split.isin(["dev", "test"])
+    counts = Counter(clips.label[(clips.label != "") & (~held_out | held_out.all())])
     spellings: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
         spellings.setdefault(label_key(label), tidy(label))

@@ -27,19 +27,23 @@ def load_task(
     language: str | None = None,
     read_audio: bool = True,
     transcribe: Transcribe | None = None,
+    for_testing: bool = False,
 ) -> Task:
     """Read and check a task. Every problem in its rows and recordings is reported in one error.
 
-    `transcribe` makes the transcripts that clips with a recording lack.
+    `transcribe` makes the transcripts that clips with a recording lack. `for_testing`: nothing will be trained on it,
+    so a table without splits is all test clips, and may be as small as it likes.
     """
     card = (task if isinstance(task, Card) else find_card(task)).in_language(language)
     folder = Path(data).expanduser() if data else None
     if folder and not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give --data the folder that holds the task's files.")
     reader = _reader(card)
-    clips = checks.completed(reader.read(card, folder), card.name)
+    clips = checks.completed(reader.read(card, folder and (card.folder_in(folder) or folder)), card.name)
     notes = list(reader.notes)
     clips = labels.as_the_card_says(clips, card, notes)
+    if for_testing and not card.evaluations and (clips.split == "").all():
+        clips["split"] = "test"
     classes, harmless = labels.find_classes(card, clips)
     notes += labels.reading_notes(clips.label, classes, harmless, card)
     clips["label"] = labels.canonical(clips.label, classes)
@@ -54,14 +58,14 @@ def load_task(
     clips["split"] = clips.split.replace("", "train")
     clips = _linked(_grouped_by_file(clips), reader)
     loaded = Task(card, clips, classes, harmless, card.audio, reader.takes_submissions)
-    report_together(problems + card_checks.size_problems(loaded))
+    report_together(problems if for_testing else problems + card_checks.size_problems(loaded))
 
     unheard = (clips.text == "") & (clips.recording != "")
     if transcribe and unheard.any():
         clips.loc[unheard, "text"] = transcribe(card, clips[unheard])
         loaded = replace(loaded, clips=_linked(clips, reader), transcribed_by=card.transcriber)
         notes.append(f"{unheard.sum()} of {len(clips)} transcripts were made by speech recognition.")
-        report_together(card_checks.size_problems(loaded))
+        report_together([] if for_testing else card_checks.size_problems(loaded))
     report_together(card_checks.card_problems(loaded, reader.unused_columns))
     loaded.notes = notes + card_checks.evaluation_notes(loaded)
     return loaded
@@ -79,7 +83,7 @@ def _reader(card: Card) -> Reader:
 
 def _with_recordings(clips: pd.DataFrame, reader: Reader, read_audio: bool) -> tuple[pd.DataFrame, list[str]]:
     """The clips with their recordings' columns, and what is wrong with any row's content."""
-    found = {clip.Index: checks.content_problem(clip) for clip in clips.itertuples()}
+    found = {clip.Index: checks.content_problem(clip, reader.clips_may_be_empty) for clip in clips.itertuples()}
     unusable = {row: problem for row, problem in found.items() if problem}
     clips = clips.assign(damaged=False, **NO_RECORDING)
     if read_audio:

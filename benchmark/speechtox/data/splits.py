@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from speechtox.data.text import sentence_key
 from speechtox.errors import UnavailableError
 from speechtox.runtime.files import digest
 
@@ -71,6 +72,8 @@ def hold_out(train: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame
 def fits(clips: pd.DataFrame, protocol: str, seed: int) -> list[Fit]:
     """Rows are dealt out, and listed, by their `place`. Their order in the table then changes nothing."""
     rows = np.argsort(clips.place.to_numpy())
+    if protocol == "binary":  # the same clips, with the harmful classes as one
+        return [replace(fits(clips, "official", seed)[0], name=protocol)]
     if protocol in ("official", "disjoint"):
         split = (clips.split if protocol == "official" else disjoint_split(clips)).to_numpy()[rows]
         held_out = split != "train" if protocol == "official" else split == "test"
@@ -85,14 +88,26 @@ def fits(clips: pd.DataFrame, protocol: str, seed: int) -> list[Fit]:
 
 def predicted_rows(clips: pd.DataFrame, protocol: str) -> np.ndarray:
     """The rows that a protocol's fits predict between them, under any seed."""
-    if protocol.startswith("cv-"):
+    if protocol.startswith("cv-") or (protocol == "one-fold" and not (clips.split == "train").any()):
         return np.flatnonzero(clips.split == "train")
     return np.sort(fits(clips, protocol, seed=0)[0].predict)
 
 
 def disjoint_split(clips: pd.DataFrame) -> pd.Series:
     """A 70/15/15 split that no sentence crosses. It follows from the sentences alone, so it is the same anywhere."""
+    parts = np.searchsorted(DISJOINT_SHARES, _lots(clips))
+    return pd.Series(np.array(["train", "dev", "test"])[parts], clips.index)
+
+
+def halves(clips: pd.DataFrame, strata: pd.Series) -> np.ndarray:
+    """`dev` or `test` for each clip. Linked clips go together, and each stratum's go to the two in turn."""
+    lots = pd.Series(_lots(clips.assign(sentence=clips.text.map(sentence_key))), clips.index)
+    turn = lots.groupby(strata.groupby(lots).transform("min")).rank(method="dense")
+    return np.where(turn % 2 == 1, "test", "dev")
+
+
+def _lots(clips: pd.DataFrame) -> np.ndarray:
+    """A number from 0 to 1 that clips linked by group or sentence share."""
     linked = clusters(clips, ("group", "sentence"))
     names = clips.sentence.where(clips.sentence != "", clips.id).groupby(linked).transform("min")
-    position = np.array([int(digest(name)[:8], 16) / 16**8 for name in names])
-    return pd.Series(np.array(["train", "dev", "test"])[np.searchsorted(DISJOINT_SHARES, position)], clips.index)
+    return np.array([int(digest(name)[:8], 16) / 16**8 for name in names])

@@ -12,6 +12,8 @@ from speechtox.data.card import Card, Evaluation
 from speechtox.errors import InputError
 from speechtox.runtime.files import digest
 
+BINARY_CLASSES = ["harmless", "harmful"]
+
 
 class AnswerKey(NamedTuple):
     rows: np.ndarray
@@ -45,6 +47,16 @@ class Task:
         """The card's evaluations, or the usual ones for the table's splits, less any with no clips."""
         candidates = self.card.evaluations or _usual_evaluations(self.clips)
         return {name: evaluation for name, evaluation in candidates.items() if len(self.answer_key(evaluation).rows)}
+
+    @property
+    def is_test_only(self) -> bool:
+        return not (self.clips.split == "train").any()
+
+    @property
+    def main_evaluation(self) -> str:
+        """The one that stands for the task."""
+        wanted = self.card.stands_for_task
+        return wanted if wanted in self.evaluations else next(iter(self.evaluations))
 
     @property
     def protocols(self) -> list[str]:
@@ -89,9 +101,18 @@ class Task:
     def no_audio(self) -> str:
         return f"no recordings: {self.card.audio_help}"
 
+    @property
+    def no_training(self) -> str:
+        return f"the task has no training clips: bench another, with --transfer {self.card.name}"
+
     def rows(self, numbers: np.ndarray, need_audio: bool = False) -> pd.DataFrame:
         clips = self.clips.iloc[numbers]
         return clips[clips.recording != ""] if need_audio else clips
+
+    def as_binary(self) -> "Task":
+        """For training, with the harmful classes as one."""
+        target = (self.clips.target != self.harmless_index).astype(int).mask(self.clips.target < 0, -1)
+        return replace(self, clips=self.clips.assign(target=target), classes=BINARY_CLASSES, harmless=BINARY_CLASSES[0])
 
     def with_synthetic_audio(self) -> "Task":
         from speechtox.data.audio.synthesis import spoken

@@ -6,7 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+STYLES = ("<wide>", "<narrow>", "<font>", "<circle>", "<square>")  # Unicode's tags for a letter's variants
 MAIN_SCRIPT_SHARE = 0.2  # of the letters; less is a borrowed word here and there
+FEW_TEXTS, FEW_TEXTS_SHARE = 100, 0.05  # too few to learn a script from
+SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)[.!?…।]+[\"'”’)]*\s+|[。！？]+")
 MEDIA_SUFFIXES = (
     *(".wav", ".flac", ".mp3", ".opus", ".ogg", ".oga", ".m4a", ".aac", ".aif", ".aiff", ".wma", ".amr", ".caf", ".au"),
     *(".mp4", ".m4v", ".mkv", ".mka", ".mov", ".avi", ".webm", ".wmv", ".flv", ".3gp", ".mpg", ".mpeg"),
@@ -23,6 +26,22 @@ class _WithoutPunctuation(dict[int, int | None]):
 
 
 _WITHOUT_PUNCTUATION = _WithoutPunctuation()
+
+
+class _Unstyled(dict[int, str]):
+    # NFKC on the whole text would also rewrite punctuation, such as the ellipsis and Chinese commas.
+    def __missing__(self, code: int) -> str:
+        sign, folded = chr(code), unicodedata.normalize("NFKC", chr(code))
+        self[code] = folded if folded.isalnum() and unicodedata.decomposition(sign).startswith(STYLES) else sign
+        return self[code]
+
+
+_UNSTYLED = _Unstyled()
+
+
+def plain(text: str) -> str:
+    """A transcript as every system gets it: tidy, with full-width and styled letters as ordinary ones."""
+    return tidy(text if text.isascii() else text.translate(_UNSTYLED))
 
 
 def tidy(text: str) -> str:
@@ -51,9 +70,22 @@ def _scripts(text: str) -> Counter[str]:
     return Counter(unicodedata.name(letter, "").partition(" ")[0] for letter in text if letter.isalpha())
 
 
+def scripts_of(texts: Iterable[str]) -> list[str]:
+    """Those that are a main script of more than a few of the texts."""
+    found = [each for each in map(_scripts, texts) if each]
+    main = Counter(name for each in found for name, count in each.items() if count >= MAIN_SCRIPT_SHARE * each.total())
+    return sorted(name for name, count in main.items() if count >= min(FEW_TEXTS, FEW_TEXTS_SHARE * len(found)))
+
+
+def share_in_scripts(text: str, scripts: Iterable[str]) -> float:
+    """Of its letters; 1 if it has none."""
+    found = _scripts(text)
+    return sum(found[script] for script in scripts) / found.total() if found else 1.0
+
+
 def share_in_script_of(texts: Iterable[str], references: Iterable[str]) -> float:
     """The mean share of a text's letters that are in a main script of the references, over texts with letters."""
     usual = _scripts("".join(references))
     own = [script for script, count in usual.items() if count >= MAIN_SCRIPT_SHARE * usual.total()]
-    shares = [sum(found[script] for script in own) / found.total() for found in map(_scripts, texts) if found]
+    shares = [share_in_scripts(text, own) for text in texts if _scripts(text)]
     return sum(shares) / len(shares) if shares else 1.0

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from speechtox.data.parts import in_parts, worst_of_each
 from speechtox.errors import InputError
-from speechtox.systems.base import System
+from speechtox.systems.base import Context, System
 
 CONTENT = ["text", "sentence", "recording", "seconds"]
 TOTAL_TOLERANCE = 0.02  # probabilities may have passed through bf16
@@ -12,18 +13,28 @@ TOTAL_TOLERANCE = 0.02  # probabilities may have passed through bf16
 
 def unlabelled(system: System, clips: pd.DataFrame) -> pd.DataFrame:
     """Ids and paths can spell out the label, and a row's number can too, so they stay behind."""
-    shown = clips[CONTENT].reset_index(drop=True)
-    return shown if system.listens else shown.assign(recording="", seconds=0.0)
+    return _parts(system, clips[CONTENT]).reset_index(drop=True)
 
 
 def labelled(system: System, clips: pd.DataFrame) -> pd.DataFrame:
-    return unlabelled(system, clips).assign(cluster=clips.cluster.to_numpy(), target=clips.target.to_numpy())
+    return _parts(system, clips[[*CONTENT, "cluster", "target"]]).reset_index(drop=True)
 
 
-def probabilities(system: System, clips: pd.DataFrame, classes: int) -> np.ndarray:
+def _parts(system: System, clips: pd.DataFrame) -> pd.DataFrame:
+    return in_parts(clips if system.listens else clips.assign(recording="", seconds=0.0))
+
+
+def probabilities(system: System, clips: pd.DataFrame, context: Context) -> np.ndarray:
     """[clips, classes]."""
-    shown = unlabelled(system, clips)
-    answer = np.asarray(system.predict(shown if system.reads else shown.assign(text="", sentence="")))
+    if clips.empty:
+        return np.zeros((0, context.classes))
+    parts = _parts(system, clips[CONTENT] if system.reads else clips[CONTENT].assign(text="", sentence=""))
+    answer = _checked(system, parts.reset_index(drop=True), context.classes)
+    return answer if len(parts) == len(clips) else worst_of_each(answer, parts.index.to_numpy(), context.harmless)
+
+
+def _checked(system: System, clips: pd.DataFrame, classes: int) -> np.ndarray:
+    answer = np.asarray(system.predict(clips))
     name = f"{type(system).__name__}.predict"
     if answer.shape != (len(clips), classes):
         raise InputError(f"{name} gave the shape {answer.shape} for {len(clips)} clips of {classes} classes")

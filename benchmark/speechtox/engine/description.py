@@ -24,6 +24,7 @@ class Description(BaseModel):
     listens: bool
     reads: bool
     trains: bool
+    binary: bool
     follows_precision: bool
     checkpoints: list[str]
     versions: dict[str, int]  # of all its parts
@@ -32,7 +33,7 @@ class Description(BaseModel):
 
     @classmethod
     def of_failure(cls, status: str) -> "Description":
-        unknown = dict.fromkeys(("listens", "reads", "trains", "follows_precision"), False)
+        unknown = dict.fromkeys(("listens", "reads", "trains", "binary", "follows_precision"), False)
         return cls.model_validate(unknown | {"checkpoints": [], "versions": {}, "parts": [], "failure": status})
 
     def revisions(self, stored: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -92,6 +93,7 @@ def build_description(recipe: Recipe) -> Description:
         listens=system.listens,
         reads=system.reads,
         trains=system.trains,
+        binary=system.binary,
         follows_precision=any(component.follows_precision for component in components),
         checkpoints=sorted({str(getattr(each, "checkpoint", "")) for each in components if each.LOADS_CHECKPOINT}),
         versions=dict(sorted(versions.items())),

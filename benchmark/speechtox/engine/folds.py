@@ -1,7 +1,11 @@
 """All the fits of a protocol: one after another, or side by side where that is quicker."""
 
 import functools
+import json
+import tempfile
 import time
+from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import torch
@@ -44,14 +48,28 @@ def _side_by_side(jobs: list[FitJob], seconds_each: float) -> list[FitResult]:
 
 
 def _in_workers(jobs: list[FitJob], count: int, threads: int) -> None:
-    shares = [functools.partial(_results, jobs[number::count], threads) for number in range(count)]
-    with workers.running(shares) as processes, progress(f"{jobs[0].recipe.name}, other folds", len(jobs)) as advance:
-        counted = 0
-        while any(process.poll() is None for process in processes):
-            time.sleep(POLL_SECONDS)
-            done = sum(job.kept.exists() for job in jobs)
-            advance(done - counted)
-            counted = done
+    """Their epochs come back through a file."""
+    log_epoch, title = jobs[0].context.log_epoch, f"{jobs[0].recipe.name}, other folds"
+    with tempfile.NamedTemporaryFile("rb", buffering=0) as epochs:
+        note = functools.partial(_note_epoch, epochs.name) if log_epoch else None
+        sent = [replace(job, context=replace(job.context, log_epoch=note)) for job in jobs]
+        shares = [functools.partial(_results, sent[number::count], threads) for number in range(count)]
+        with workers.running(shares) as processes, progress(title, len(jobs)) as advance:
+            counted, unread = 0, b""
+            while any(process.poll() is None for process in processes):
+                time.sleep(POLL_SECONDS)
+                *lines, unread = (unread + epochs.read()).split(b"\n")
+                for line in lines:
+                    assert log_epoch
+                    log_epoch(*json.loads(line))
+                done = sum(job.kept.exists() for job in jobs)
+                advance(done - counted)
+                counted = done
+
+
+def _note_epoch(file: str, curve: str, epoch: int, figures: dict[str, float]) -> None:
+    with Path(file).open("a") as epochs:
+        epochs.write(json.dumps([curve, epoch, figures]) + "\n")
 
 
 def _results(jobs: list[FitJob], threads: int) -> list[FitResult]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from speechtox.engine.description import describe, engine_versions, stored_name
 from speechtox.errors import InputError, some
 from speechtox.recipe import OVERRIDE, Recipe, builtin_recipes, find_recipe, split_outside_brackets
-from speechtox.results.records import Outcome, Record
+from speechtox.results.records import OUTSIDE_PROFILE, Outcome, Record
 from speechtox.runtime import cache, identity
 from speechtox.runtime.files import digest, source_digest
 from speechtox.runtime.specs import OUR_PARTS, import_class, levels
@@ -43,7 +43,9 @@ def _key(record: Record) -> str:
 
 def outdated_rows(records: list[Record], language: str | None) -> dict[str, str]:
     """By `Record.row`. Each is judged in the precision that it ran in, so the answer is the same on any machine."""
-    rows = {record.row: record for record in records if record.outcome is Outcome.RAN}
+    rows = {
+        record.row: record for record in records if record.outcome is Outcome.RAN and record.profile != OUTSIDE_PROFILE
+    }
     reasons = {row: _why_outdated(record, language) for row, record in rows.items()}
     return {row: reason for row, reason in reasons.items() if reason}
 

@@ -48,14 +48,19 @@ def _best_trial(recipe: Recipe, train: pd.DataFrame, dev: pd.DataFrame, context:
     trials: list[Trial] = []
     for number, settings in enumerate(recipe.candidates()):
         fitted = _fit(recipe, settings, train, dev, _within(context, f"trial-{number}"))
-        trials.append(_scored(fitted, dev, context.classes))
+        trials.append(_scored(fitted, dev, context))
         if max(trials, key=lambda trial: (trial.dev_macro_f1, -trial.dev_loss)) is trials[-1]:
             best = fitted
     return replace(best, trials=trials)
 
 
 def _within(context: Context, name: str) -> Context:
-    return replace(context, workdir=context.workdir and context.workdir / name)
+    return replace(context, workdir=context.workdir and context.workdir / name, curve=curve_name(context.curve, name))
+
+
+def curve_name(fit: str, stage: str) -> str:
+    """A fit's first training goes by the fit's own name."""
+    return fit if stage in ("only", "trial-0") else f"{fit} {stage}"
 
 
 def _fit(recipe: Recipe, settings: dict[str, Any], train: pd.DataFrame, dev: pd.DataFrame, context: Context) -> Fitted:
@@ -66,9 +71,9 @@ def _fit(recipe: Recipe, settings: dict[str, Any], train: pd.DataFrame, dev: pd.
     return Fitted(system, settings, len(train) if system.trains else 0, system.history())
 
 
-def _scored(fitted: Fitted, dev: pd.DataFrame, classes: int) -> Trial:
-    probabilities, targets = asking.probabilities(fitted.system, dev, classes), dev.target.to_numpy()
-    counts = metrics.confusion(targets, probabilities.argmax(1), classes)
+def _scored(fitted: Fitted, dev: pd.DataFrame, context: Context) -> Trial:
+    probabilities, targets = asking.probabilities(fitted.system, dev, context), dev.target.to_numpy()
+    counts = metrics.confusion(targets, probabilities.argmax(1), context.classes)
     return Trial(
         settings=without_folders(fitted.settings),
         train_clips=fitted.train_clips,

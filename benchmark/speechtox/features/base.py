@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -15,11 +16,13 @@ from torch import nn
 from speechtox.batch import Padded
 from speechtox.runtime.cache import Shelf
 from speechtox.runtime.console import progress
+from speechtox.runtime.files import digest
 from speechtox.runtime.identity import Component
 
 Arrays = dict[str, np.ndarray]  # what one pass computes for a clip, by the shelf that each goes on
 STATISTICS = ("mean", "max", "deviation")  # by which an encoder's layers are pooled
 Statistics = Annotated[int, Field(ge=1, le=len(STATISTICS))]
+BATCH_TOKENS = 1024
 STATISTICS_CLIPS = 1000  # enough to standardise by
 
 
@@ -134,6 +137,21 @@ class CachedInput(Input):
         if train is not None:
             standardise.fit(self.features(train.iloc[:: -(-len(train) // STATISTICS_CLIPS)]))
         return standardise
+
+
+class TextInput(CachedInput):
+    def keys(self, clips: pd.DataFrame) -> list[str]:
+        return [digest(text) for text in clips.text]
+
+    def lengths(self, clips: pd.DataFrame) -> np.ndarray:
+        return clips.text.str.len().to_numpy()
+
+
+def batches_of_equal_length(lengths: np.ndarray) -> Iterator[list[int]]:
+    """Positions of token sequences that can be encoded together with no padding."""
+    for length, same in groupby(np.argsort(lengths, kind="stable").tolist(), key=lambda position: lengths[position]):
+        positions, size = list(same), max(1, BATCH_TOKENS // length)
+        yield from (positions[start : start + size] for start in range(0, len(positions), size))
 
 
 class Standardise(nn.Module):

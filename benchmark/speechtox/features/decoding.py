@@ -10,13 +10,19 @@ import torch
 from speechtox.errors import unknown
 
 PROMPT_TOKENS = 4  # at most: start, language, task, no timestamps
+LONGEST_LOOP, LOOP_REPEATS, LOOP_TOKENS = (
+    40,
+    3,
+    16,
+)  # a loop is a phrase up to so long, so often, filling so many tokens
 MULTILINGUAL_VOCABULARY = 51_865  # the English-only models have fewer tokens
 
 
 class _Decoder:
     """The keys and values of the unfinished clips, [clips, heads, positions, head width] per layer."""
 
-    def __init__(self, model: Any, states: torch.Tensor, length: int) -> None:
+    def __init__(self, model: Any, states: torch.Tensor, bias: torch.Tensor | None, length: int) -> None:
+        self.bias = None if bias is None else bias[:, None, None]
         self.decoder, self.to_logits, self.position = model.get_decoder(), model.proj_out, 0
         self.heads = model.config.decoder_attention_heads
         shape = (len(states), self.heads, length, states.shape[2] // self.heads)
@@ -33,9 +39,17 @@ class _Decoder:
     def _split(self, rows: torch.Tensor) -> torch.Tensor:
         return rows.unflatten(2, (self.heads, -1)).transpose(1, 2)
 
-    def _attend(self, attention: Any, hidden: torch.Tensor, keys: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+    def _attend(
+        self,
+        attention: Any,
+        hidden: torch.Tensor,
+        keys: torch.Tensor,
+        values: torch.Tensor,
+        bias: torch.Tensor | None = None,
+    ) -> torch.Tensor:
         # For one query, plain products are several times as fast as PyTorch's fused kernel.
         scores = self._split(attention.q_proj(hidden) * attention.scaling) @ keys.mT
+        scores = scores if bias is None else scores + bias
         return attention.out_proj((scores.softmax(-1) @ values).transpose(1, 2).flatten(2))
 
     def logits_after(self, tokens: torch.Tensor) -> torch.Tensor:
@@ -48,12 +62,13 @@ class _Decoder:
             values[:, :, now] = self._split(layer.self_attn.v_proj(normed))
             hidden = hidden + self._attend(layer.self_attn, normed, keys[:, :, so_far], values[:, :, so_far])
             normed = layer.encoder_attn_layer_norm(hidden)
-            hidden = hidden + self._attend(layer.encoder_attn, normed, audio_keys, audio_values)
+            hidden = hidden + self._attend(layer.encoder_attn, normed, audio_keys, audio_values, self.bias)
             hidden = hidden + layer.fc2(layer.activation_fn(layer.fc1(layer.final_layer_norm(hidden))))
         self.position += 1
         return self.to_logits(self.decoder.layer_norm(hidden))[:, 0].float()
 
     def keep(self, unfinished: torch.Tensor) -> None:
+        self.bias = None if self.bias is None else self.bias[unfinished]
         for number, parts in enumerate(self.memory):
             self.memory[number] = [part[unfinished] for part in parts]
 
@@ -74,9 +89,23 @@ def complete_prompt_settings(model: Any, tokenizer: Any) -> None:
             setattr(settings, name, value)
 
 
-def greedy(model: Any, states: torch.Tensor, language: str | None, caps: list[int]) -> list[list[int]]:
-    """At most `caps` tokens per clip, from its [positions, width] encoder states. No language: detect each clip's."""
-    decoder, settings = _Decoder(model, states, PROMPT_TOKENS + max(caps)), model.generation_config
+def loops(tokens: list[int]) -> bool:
+    """Whether they end in one phrase over and over."""
+    for period in range(1, LONGEST_LOOP + 1):
+        span = max(LOOP_REPEATS * period, LOOP_TOKENS)
+        if span <= len(tokens) and tokens[-span:-period] == tokens[period - span :]:
+            return True
+    return False
+
+
+def greedy(
+    model: Any, states: torch.Tensor, language: str | None, caps: list[int], bias: torch.Tensor | None = None
+) -> list[list[int]]:
+    """At most `caps` tokens per clip, from its [positions, width] encoder states. No language: detect each clip's.
+
+    `bias` is [clips, positions], for states with stand-ins. A clip then also ends as soon as it `loops`.
+    """
+    decoder, settings = _Decoder(model, states, bias, PROMPT_TOKENS + max(caps)), model.generation_config
 
     def for_all(token: int) -> torch.Tensor:
         return torch.full((len(states),), token, device=states.device)
@@ -96,11 +125,16 @@ def greedy(model: Any, states: torch.Tensor, language: str | None, caps: list[in
 
     heard: list[list[int]] = [[] for _ in caps]
     live = list(range(len(caps)))
+
+    def has_ended(clip: int) -> bool:
+        tokens = heard[clip]
+        return tokens[-1] == settings.eos_token_id or len(tokens) >= caps[clip] or (bias is not None and loops(tokens))
+
     while True:
         tokens = logits.index_fill_(1, suppressed, -torch.inf).argmax(1)
         for clip, token in zip(live, tokens.tolist(), strict=True):
             heard[clip].append(token)
-        going = [heard[clip][-1] != settings.eos_token_id and len(heard[clip]) < caps[clip] for clip in live]
+        going = [not has_ended(clip) for clip in live]
         if not any(going):
             return heard
         if not all(going):

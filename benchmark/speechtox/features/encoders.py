@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
@@ -17,17 +16,27 @@ from speechtox.data.audio.recordings import Recordings
 from speechtox.errors import UnavailableError
 from speechtox.features import pretrained
 from speechtox.features.backbones import Backbone, TextBackbone, WaveformBackbone
-from speechtox.features.base import STATISTICS, Arrays, CachedInput, Features, Statistics, averaged, banded, stored
+from speechtox.features.base import (
+    STATISTICS,
+    Arrays,
+    CachedInput,
+    Features,
+    Statistics,
+    TextInput,
+    averaged,
+    banded,
+    batches_of_equal_length,
+    stored,
+)
 from speechtox.features.inference import for_inference
 from speechtox.features.spectral import RecordingInput, waveform
 from speechtox.features.tokens import Tokens
 from speechtox.features.whisper_encoder import POSITIONS_PER_SECOND, WhisperBackbone
 from speechtox.runtime import hardware, identity
 from speechtox.runtime.cache import Shelf
-from speechtox.runtime.files import digest
+from speechtox.runtime.hub import Checkpoint
 
 Output = Literal["frames", "blended", "mean", "layers"]
-BATCH_TOKENS = 1024
 CHARACTERS_PER_TOKEN = 3
 
 
@@ -149,7 +158,7 @@ class Encoder(pretrained.Pretrained, CachedInput):
         return self.backbone(torch.float32) if self.fine_tune else super().module(train)
 
 
-class TextEncoder(Encoder):
+class TextEncoder(Encoder, TextInput):
     """Any BERT-like encoder. `Tokens` explains `fold_accents`."""
 
     VERSION = 1
@@ -177,19 +186,11 @@ class TextEncoder(Encoder):
     def raw(self, clips: pd.DataFrame) -> Features:
         return self._tokens.features(clips)
 
-    def keys(self, clips: pd.DataFrame) -> list[str]:
-        return [digest(text) for text in clips.text]
-
-    def lengths(self, clips: pd.DataFrame) -> np.ndarray:
-        return clips.text.str.len().to_numpy()
-
     def positions(self, clips: pd.DataFrame) -> float:
         return self.lengths(clips).sum() / CHARACTERS_PER_TOKEN
 
     def batches(self, raw: Features) -> Iterator[list[int]]:
-        for length, same in groupby(np.argsort(raw.lengths, kind="stable").tolist(), key=lambda i: raw.lengths[i]):
-            positions, size = list(same), max(1, BATCH_TOKENS // length)
-            yield from (positions[start : start + size] for start in range(0, len(positions), size))
+        return batches_of_equal_length(raw.lengths)
 
     def save(self, folder: Path) -> None:
         self._tokens.save(folder)
@@ -228,6 +229,20 @@ class SpeechEncoder(Encoder, RecordingInput):
         raise UnavailableError(
             f"{self.source.name} is a {config.model_type} model, not Whisper or of the wav2vec 2.0 kind"
         )
+
+    def can_share_with(self, source: Checkpoint) -> bool:
+        """Whether a transcriber's pass with stand-ins through that checkpoint is also this encoder's."""
+        return self.stand_ins and self.depth is None and self.source.revision == source.revision
+
+    def share(self, backbone: Backbone, parameters: int) -> None:
+        """Use another's loaded copy of the encoder."""
+        self.__dict__.setdefault("_frozen", (backbone, parameters))
+
+    def keep(self, recording: str, states: torch.Tensor) -> None:
+        """Store the features of [layers, positions, width] states from such a pass."""
+        shelves = self.shelves()
+        for name, array in self._arrays(states).items():
+            shelves[name].put(recording, array)
 
     def raw(self, clips: pd.DataFrame) -> Features:
         recordings, names = Recordings(), clips.recording.tolist()

@@ -56,9 +56,9 @@ def config(checkpoint: Checkpoint) -> Any:
 
 
 @functools.cache
-def tokenizer(checkpoint: Checkpoint, **options: Any) -> Any:
-    # BERT's and ALBERT's normalisers strip "accents" by default, and with them Telugu's vowel signs.
-    options |= {"strip_accents": False, "keep_accents": True}
+def tokenizer(checkpoint: Checkpoint, as_published: bool = False, **options: Any) -> Any:
+    if not as_published:  # BERT's and ALBERT's normalisers strip "accents", and with them Telugu's vowel signs
+        options |= {"strip_accents": False, "keep_accents": True}
     loaded = from_pretrained("AutoTokenizer", checkpoint, _has_vocabulary, **options)
     if not _has_vocabulary(loaded):
         raise UnavailableError(f"{checkpoint.name} has no tokenizer files; save the tokenizer beside the model")

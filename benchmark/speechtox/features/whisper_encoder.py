@@ -24,6 +24,12 @@ class _Window(NamedTuple):
     bias: torch.Tensor | None  # [positions], added to each attention score: the log of how many it stands for
 
 
+class Encoded(NamedTuple):
+    layers: torch.Tensor  # [layers, real positions, width]
+    memory: torch.Tensor  # [positions, width]: the last layer with the padding or its stand-ins, for the decoder
+    bias: torch.Tensor | None  # as in _Window
+
+
 class WhisperBackbone(Backbone):
     """All windows share each matrix product, end to end, and attend separately.
 
@@ -45,9 +51,14 @@ class WhisperBackbone(Backbone):
 
     def encode(self, windows: list[torch.Tensor], every_layer: bool) -> list[torch.Tensor]:
         embed = self._with_stand_ins if self.stand_ins else self._alone
-        return self._through_layers([embed(window) for window in windows], every_layer)
+        return [each.layers for each in self._through_layers([embed(window) for window in windows], every_layer)]
 
-    def _through_layers(self, windows: list[_Window], every_layer: bool) -> list[torch.Tensor]:
+    def for_decoder(self, window: torch.Tensor, stand_ins: bool, every_layer: bool = False) -> Encoded:
+        """The decoder has learned to stop at the padding, and loops with neither that nor its stand-ins."""
+        embedded = self._with_stand_ins(window) if stand_ins else self._alone(padded(window, WINDOW_SAMPLES))
+        return self._through_layers([embedded], every_layer)[0]
+
+    def _through_layers(self, windows: list[_Window], every_layer: bool) -> list[Encoded]:
         hidden, earlier = torch.cat([window.hidden for window in windows]), []
         for layer in self.encoder.layers:
             if every_layer:
@@ -55,7 +66,7 @@ class WhisperBackbone(Backbone):
             hidden = hidden + self._dropout(_attend(layer.self_attn, layer.self_attn_layer_norm(hidden), windows))
             hidden = hidden + self._dropout(layer.fc2(layer.activation_fn(layer.fc1(layer.final_layer_norm(hidden)))))
         states = torch.stack([*earlier, self.encoder.layer_norm(hidden)]).split([len(w.hidden) for w in windows], dim=1)
-        return [layers[:, : window.real] for layers, window in zip(states, windows, strict=True)]
+        return [Encoded(each[:, : w.real], each[-1].clone(), w.bias) for each, w in zip(states, windows, strict=True)]
 
     def _dropout(self, hidden: torch.Tensor) -> torch.Tensor:
         return functional.dropout(hidden, self.encoder.dropout, self.training)
@@ -87,7 +98,7 @@ class WhisperBackbone(Backbone):
         """Positions, by how large their activations grow after a second of noise. Other sounds give much the same."""
         noise = torch.randn(SAMPLE_RATE, generator=torch.Generator().manual_seed(0)) * 0.05
         window = self._alone(padded(noise, WINDOW_SAMPLES).to(self.encoder.conv1.weight.device))
-        states = self._through_layers([window], every_layer=True)[0][:-1]  # the last is normalised
+        states = self._through_layers([window], every_layer=True)[0].layers[:-1]  # the last is normalised
         return states.float().norm(dim=2).amax(0).cpu().argsort(descending=True, stable=True)
 
 

@@ -1,96 +1,50 @@
-"""The self-contained HTML report: report.html with transcripts and audio, report-public.html with neither."""
+"""The self-contained pages: report.html with transcripts and audio, report-public.html with neither."""
 
-import base64
+import functools
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
+import jinja2
 
-from speechtox.data.audio.recordings import Recordings, note_origins
-from speechtox.data.audio.samples import SAMPLE_RATE, encode_opus
-from speechtox.errors import InputError
-from speechtox.report.sections import Section, label
-from speechtox.results.comparison import Comparison
-from speechtox.results.entries import Entry
+from speechtox.report import browser, plots
+from speechtox.report.leaderboard import Leaderboard
+from speechtox.report.lookup import Lookup
+from speechtox.report.summary import Summary
+from speechtox.report.supporting import Supporting
 from speechtox.results.folder import Results
-from speechtox.runtime.cache import Shelf
-from speechtox.runtime.files import without_folders, write_atomic
-
-ERRORS_PER_SYSTEM = 25
-PLAYABLE_CLIPS = 120
-PLAYABLE_SECONDS = 30
-BIT_RATE = 16_000
+from speechtox.runtime.files import write_atomic
 
 
-def write_pages(results: Results, comparison: Comparison, headline: list[Section], supporting: list[Section]) -> None:
-    import jinja2
+@functools.cache
+def _template(name: str) -> Any:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.get_template(name)
 
-    from speechtox.report.plots import figures
 
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    template, subset = environment.get_template("page.html.j2"), comparison.primary
-    entries = [entry for entry in comparison.ranked if entry.predicted(subset)]
-    errors = {" · ".join(label(entry)): _errors(comparison, entry) for entry in entries}
-    with ThreadPoolExecutor(1) as pool:  # audio is encoded while the plots are drawn
-        shown = pool.submit(
-            _shown_clips,
-            results.clips(comparison.task.data),
-            [error["row"] for each in errors.values() for error in each],
-        )
-        plots, png = figures(comparison)
-    if png:
-        write_atomic(results.folder / "comparison.png", png)
+def write_pages(results: Results, lookup: Lookup, summary: Summary, supporting: Supporting) -> None:
+    from speechtox.report.picture import picture
+
+    score_plots, public = plots.score_plots(lookup), browser.public_blocks(lookup.comparison)
+    shown = {fingerprint: clips for fingerprint, clips in results.clips().items() if f"clips-{fingerprint}" in public}
+    with ThreadPoolExecutor(1) as pool:  # audio is encoded while the picture is drawn
+        encoding = pool.submit(browser.private_blocks, shown)
+        if score_plots:
+            write_atomic(results.folder / "comparison.png", picture(score_plots))
     page = {
-        "title": comparison.task.title,
-        "evaluation": subset.name,
-        "classes": comparison.classes,
-        "headline": headline,
+        "summary": summary,
         "supporting": supporting,
-        "plots": plots,
-        "confusions": {" · ".join(label(entry)): comparison.confusion(entry, subset).tolist() for entry in entries},
-        "errors": list(errors.items()),
-        "limits": {"errors": ERRORS_PER_SYSTEM, "clips": PLAYABLE_CLIPS, "seconds": PLAYABLE_SECONDS},
+        "score_plots": score_plots,
+        "robustness_plots": plots.transfer_plots(lookup) + plots.condition_plots(lookup),
+        "cost_plots": plots.cost_plots(lookup),
+        "curves": plots.learning_curves(lookup),
     }
-    write_atomic(results.folder / "report-public.html", template.render(page, clips={}))
-    write_atomic(results.folder / "report.html", template.render(page, clips=shown.result()))
+    for name, private in (("report-public.html", {}), ("report.html", encoding.result())):
+        content = _template("report.html.j2").render(page, blocks=public | private, is_private=bool(private))
+        write_atomic(results.folder / name, content)
 
 
-def _errors(comparison: Comparison, entry: Entry) -> list[dict[str, Any]]:
-    """The first seed's most confident mistakes."""
-    subset, classes = entry.predicted(comparison.primary), comparison.classes
-    probabilities = entry.probabilities[subset.protocol][0, subset.rows]
-    wrong = np.flatnonzero(probabilities.argmax(1) != subset.targets)
-    return [
-        {
-            "row": int(subset.rows[i]),
-            "id": without_folders(comparison.task.ids[subset.rows[i]]),
-            "truth": classes[subset.targets[i]],
-            "predicted": classes[probabilities[i].argmax()],
-            "probability": f"{probabilities[i].max():.2f}",
-        }
-        for i in wrong[np.argsort(-probabilities[wrong].max(1), stable=True)][:ERRORS_PER_SYSTEM]
-    ]
-
-
-def _shown_clips(clips: pd.DataFrame | None, rows: list[int]) -> dict[int, dict[str, str]]:
-    if clips is None:
-        return {}
-    chosen = clips.iloc[list(dict.fromkeys(rows))]
-    note_origins(chosen)
-    shown = {clip.Index: {"text": clip.text} for clip in chosen.itertuples()}
-    recordings, shelf = Recordings(), Shelf("report-audio", BIT_RATE, PLAYABLE_SECONDS)
-    for clip in chosen[chosen.recording != ""].head(PLAYABLE_CLIPS).itertuples():
-        opus = shelf.get(clip.recording)
-        if opus is None:
-            try:
-                samples = recordings.waveform(clip.recording)[: PLAYABLE_SECONDS * SAMPLE_RATE]
-            except InputError:  # the file has moved since the run; the page says that it has no audio
-                continue
-            opus = np.frombuffer(encode_opus(samples, BIT_RATE), np.uint8)
-            shelf.put(clip.recording, opus)
-        shown[clip.Index]["audio"] = base64.b64encode(opus.tobytes()).decode()
-    return shown
+def leaderboard_page(board: Leaderboard) -> str:
+    return str(_template("leaderboard.html.j2").render(section=board.section(), tasks=board.tasks))

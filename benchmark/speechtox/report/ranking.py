@@ -1,11 +1,12 @@
 """The table that `score` prints for an evaluation."""
 
 from speechtox.data.task import Task
-from speechtox.report.sections import KEY, Section, outdated_notes, system_name
+from speechtox.report.sections import OUTDATED, Section, outdated_notes
 from speechtox.results import metrics
 from speechtox.results.comparison import Comparison
 from speechtox.results.figures import PUBLISHED, Figure
 from speechtox.results.records import OK
+from speechtox.runtime.files import without_folders
 
 DECIMALS = 4  # figures that agree this far share a rank
 
@@ -25,7 +26,7 @@ def ranking(task: Task, name: str, yours: list[Figure], comparison: Comparison |
         notes.append(evaluation.note)
     sign = 1 if metric in metrics.LOWER_IS_BETTER else -1
     places = [sign * round(figure.value, DECIMALS) for _, figure in named]
-    section = Section(name, ["rank", *KEY, metric], notes=notes)
+    section = Section(name, ["rank", "system", "profile", "audio", metric], notes=notes)
     for number in sorted(range(len(named)), key=places.__getitem__):
         system, figure = named[number]
         rank = 1 + sum(place < places[number] for place in places)
@@ -37,7 +38,7 @@ def _our_runs(comparison: Comparison, name: str, metric: str) -> list[tuple[str,
     """Those with every clip and every seed: the others' figures are not of the same thing."""
     subsets = [each for each in comparison.whole if each.name == name]  # none, if nobody has asked for it
     return [
-        (system_name(entry), figure)
+        (without_folders(entry.key.system) + (OUTDATED if entry.outdated else ""), figure)
         for subset in subsets
         for entry in comparison.entries
         for figure in comparison.figures_on(subset, entry, headline_only=True)

@@ -1,18 +1,23 @@
 """The figures behind the headline: by class, by slice, under conditions, and the paired tests."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from speechtox.data.conditions import CONDITIONS, SHUFFLES
 from speechtox.results import metrics
 from speechtox.results.comparison import Comparison
-from speechtox.results.entries import Entry, Subset
+from speechtox.results.entries import Entry
 from speechtox.results.figures import Figure
-from speechtox.results.statistics import MIN_GROUPS, p_against_best
+from speechtox.results.records import OUTSIDE_PROFILE
+from speechtox.results.statistics import MIN_GROUPS, Difference, behind_best, paired_difference
+from speechtox.results.subsets import UNDER, Subset
 
-P_AGAINST_BEST = "p_vs_best"
-Score = Callable[[Subset, np.ndarray], np.ndarray]  # from [seeds, clips] labels to [seeds, draws]
+# Names of metrics in details.csv, or their parts.
+P_AGAINST_BEST, BEHIND_BEST = "p_vs_best", "behind_best"
+GAIN_OVER, P_AGAINST = "_gain_over:", "_p_vs:"
+DROP = "drop_"
 
 
 class Details:
@@ -23,23 +28,18 @@ class Details:
         self.figures: list[Figure] = []
         for subset in comparison.subsets:
             self.figures += self._of_evaluation(subset)
-        for column, cells in comparison.task.breakdowns.items():
-            self.figures += self._by_value(column, cells, "macro_f1", self._macro_f1, lambda targets: targets)
+        for subset in comparison.conditioned:
+            for entry in comparison.entries:
+                self.figures += self._planned_test(entry, entry.predicted(subset))
+        primary = replace(comparison.primary, name=comparison.primary.evaluation)
+        for subset in (primary, *comparison.transfer):
+            for column, cells in subset.clips.record.breakdowns.items():
+                self.figures += self._by_value(subset, column, cells)
         for column, cells in comparison.task.harm_within.items():
-            if comparison.harmless is not None:
-                self.figures += self._by_value(column, cells, "harm_macro_f1", self._harm_f1, self._is_harmful)
+            if primary.classes.harmless is not None:
+                self.figures += self._by_value(primary, column, cells, binary=True)
         for entry in comparison.entries:
             self.figures += self._diagnostics(entry)
-
-    def _macro_f1(self, subset: Subset, labels: np.ndarray) -> np.ndarray:
-        return metrics.macro_f1(self.comparison.counts(subset, labels))
-
-    def _is_harmful(self, labels: np.ndarray) -> np.ndarray:
-        return (labels != self.comparison.harmless).astype(int)
-
-    def _harm_f1(self, subset: Subset, labels: np.ndarray) -> np.ndarray:
-        bootstrap, truth = self.comparison.bootstrap(subset), self._is_harmful(subset.targets)
-        return metrics.macro_f1(np.stack([bootstrap.confusions(truth, self._is_harmful(each), 2) for each in labels]))
 
     def _of_evaluation(self, whole: Subset) -> Iterator[Figure]:
         comparison, contenders = self.comparison, {}
@@ -53,67 +53,89 @@ class Details:
                 yield comparison.figure(entry, subset, f"{whole.metric}_seed_sd", seeds.std(ddof=1))
             if "macro_f1" in draws:
                 yield from self._by_class(entry, subset)
-                yield from self._under_conditions(entry, subset, draws["macro_f1"])
-                yield from self._planned_test(entry, subset, "macro_f1", self._macro_f1)
+                yield from self._under_conditions(entry, subset)
+                yield from self._planned_test(entry, subset)
                 if len(subset) == len(whole):
                     contenders[entry] = draws[whole.metric].mean(0)
         groups = comparison.bootstrap(whole).groups
         if len(contenders) > 1 and groups >= MIN_GROUPS:
-            values = p_against_best(np.stack(list(contenders.values())), groups)
-            for entry, value in zip(contenders, values, strict=True):
-                yield comparison.figure(entry, whole, P_AGAINST_BEST, value)
+            for entry, gap in zip(contenders, behind_best(np.stack(list(contenders.values())), groups), strict=True):
+                yield from self._tested(entry, whole, gap, BEHIND_BEST, P_AGAINST_BEST)
+
+    def _tested(self, entry: Entry, subset: Subset, gap: Difference, name: str, p_name: str) -> Iterator[Figure]:
+        yield replace(self.comparison.figure(entry, subset, name, gap.value), low=gap.low, high=gap.high)
+        if not np.isnan(gap.p):
+            yield self.comparison.figure(entry, subset, p_name, gap.p)
 
     def _by_class(self, entry: Entry, subset: Subset) -> Iterator[Figure]:
         for metric, draws in metrics.per_class(self.comparison.counts(subset, entry.labels(subset))).items():
             for target in np.unique(subset.targets):  # a class with no clip has no recall
-                name = f"{metric}:{self.comparison.classes[target]}"
+                name = f"{metric}:{subset.classes.names[target]}"
                 yield self.comparison.figure(entry, subset, name, draws[..., target])
 
-    def _under_conditions(self, entry: Entry, subset: Subset, macro_f1: np.ndarray) -> Iterator[Figure]:
-        for condition, labels in sorted(entry.under[subset.protocol].items()):
-            drop = macro_f1 - self._macro_f1(subset, labels[:, subset.rows])
-            yield self.comparison.figure(entry, subset, f"drop_{condition}", drop)
+    def _macro_f1(self, subset: Subset, labels: np.ndarray) -> np.ndarray:
+        """[draws], the mean over seeds."""
+        return metrics.macro_f1(self.comparison.counts(subset, labels)).mean(0)
 
-    def _planned_test(self, entry: Entry, subset: Subset, metric: str, score: Score) -> Iterator[Figure]:
+    def _under_conditions(self, entry: Entry, whole: Subset) -> Iterator[Figure]:
+        """On the same clips, with the same fits."""
+        for condition in entry.conditions(whole):
+            changed = replace(entry.predicted(whole.under(condition)), name=whole.name)
+            if len(np.unique(changed.targets)) < 2:
+                continue
+            as_they_were = entry.labels(replace(changed, source=whole.source), entry.answers[changed.source].seeds)
+            before, after = (self._macro_f1(changed, labels) for labels in (as_they_were, entry.labels(changed)))
+            drop = paired_difference(before, after, self.comparison.bootstrap(changed).groups)
+            yield from self._tested(entry, changed, drop, DROP + condition, f"p_{DROP}{condition}")
+
+    def _planned_test(self, entry: Entry, subset: Subset, metric: str = "macro_f1") -> Iterator[Figure]:
         """The paired test that a recipe asks for with `compare_with`."""
-        for other in self.comparison.entries:
-            if (other.key.system, other.key.profile) != (entry.record.compare_with, entry.key.profile):
-                continue
-            shared = other.predicted(subset)
-            same_audio = "none" in (other.key.audio, entry.key.audio) or other.key.audio == entry.key.audio
-            if not (shared and same_audio):
-                continue
-            pair = np.stack([score(shared, each.labels(shared)).mean(0) for each in (entry, other)])
-            yield self.comparison.figure(entry, shared, f"{metric}_gain_over:{other.key.system}", pair[:1] - pair[1:])
-            groups = self.comparison.bootstrap(shared).groups
-            if groups >= MIN_GROUPS:
-                value = p_against_best(pair, groups).min()
-                yield self.comparison.figure(entry, shared, f"{metric}_p_vs:{other.key.system}", value)
+        rival = self._rival(entry)
+        if rival is None:
+            return
+        # A rival that a condition does not touch answers as it did without it.
+        source = subset.source if subset.source in rival.answers else self._unchanged_source(rival, subset)
+        theirs = rival.predicted(replace(subset, source=source))
+        ours = replace(theirs, source=subset.source)
+        if len(np.unique(ours.targets)) > 1:
+            scores = self._macro_f1(ours, entry.labels(ours)), self._macro_f1(theirs, rival.labels(theirs))
+            gain = paired_difference(*scores, self.comparison.bootstrap(ours).groups)
+            name = rival.key.system
+            yield from self._tested(entry, ours, gain, metric + GAIN_OVER + name, metric + P_AGAINST + name)
 
-    def _by_value(
-        self,
-        column: str,
-        cells: list[object],
-        metric: str,
-        score: Score,
-        classes_of: Callable[[np.ndarray], np.ndarray],
-    ) -> Iterator[Figure]:
-        """The first evaluation, by each value of a column. A slice of one class has its accuracy alone."""
-        comparison = self.comparison
-        primary = replace(comparison.primary, name=comparison.primary.evaluation)
-        values = np.array(cells, str)[primary.rows]
+    @staticmethod
+    def _unchanged_source(rival: Entry, subset: Subset) -> str:
+        protocol, _, condition = subset.source.partition(UNDER)
+        is_untouched = condition in CONDITIONS and CONDITIONS[condition].needs_listening and rival.key.audio == "none"
+        return protocol if is_untouched and condition not in SHUFFLES else subset.source
+
+    def _rival(self, entry: Entry) -> Entry | None:
+        """Of the rows with that name, the one that is most like this one."""
+        named = [other for other in self.comparison.entries if other.key.system == entry.record.compare_with]
+        usable = [
+            other
+            for other in named
+            if other.seeds
+            and other.key.profile in (entry.key.profile, OUTSIDE_PROFILE)
+            and (other.key.audio == entry.key.audio or "none" in (other.key.audio, entry.key.audio))
+        ]
+        return min(usable, key=lambda other: other.key.audio == "synthetic", default=None)
+
+    def _by_value(self, evaluation: Subset, column: str, cells: list[object], binary: bool = False) -> Iterator[Figure]:
+        """By each value of a column. A slice of one class has its accuracy alone."""
+        comparison, metric = self.comparison, "harm_macro_f1" if binary else "macro_f1"
+        values = np.array(cells, str)[evaluation.rows]
         for value in np.unique(values[values != ""]):
-            whole = primary.where(values == value, f"/{column}={value}")
+            whole = evaluation.where(values == value, f"/{column}={value}")
             for entry in comparison.entries:
-                subset = entry.predicted(whole)
-                if not subset:
-                    continue
-                labels = entry.labels(subset)
-                if len(np.unique(classes_of(subset.targets))) > 1:
-                    yield comparison.figure(entry, subset, metric, score(subset, labels))
-                    yield from self._planned_test(entry, subset, metric, score)
-                accuracy = metrics.label_metrics(comparison.counts(subset, labels))["accuracy"]
-                yield comparison.figure(entry, subset, "accuracy", accuracy)
+                subset = entry.predicted(whole.as_binary() if binary else whole)
+                if subset and len(np.unique(subset.targets)) > 1:
+                    macro_f1 = metrics.macro_f1(comparison.counts(subset, entry.labels(subset)))
+                    yield comparison.figure(entry, subset, metric, macro_f1)
+                    yield from self._planned_test(entry, subset, metric)
+                if subset := entry.predicted(whole):
+                    accuracy = metrics.label_metrics(comparison.counts(subset, entry.labels(subset)))["accuracy"]
+                    yield comparison.figure(entry, subset, "accuracy", accuracy)
 
     def _diagnostics(self, entry: Entry) -> Iterator[Figure]:
         for protocol, fits in entry.record.protocols.items():

@@ -1,6 +1,8 @@
 """A task's results folder. The records in it are the source of every table, plot and dashboard."""
 
 import zlib
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,8 +11,9 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from speechtox.data.task import Task
+from speechtox.data.transfer import Target
 from speechtox.errors import InputError, some
-from speechtox.results.records import RECORD_FORMAT, Outcome, Record, TaskRecord
+from speechtox.results.records import RECORD_FORMAT, Outcome, Record, TargetRecord, TaskRecord
 from speechtox.runtime.console import say
 from speechtox.runtime.files import read_json_gz, write_json_gz
 
@@ -46,7 +49,7 @@ class Results:
         if present and not (self.task_file.exists() or (self.folder / "locks").is_dir()):
             raise InputError(f"{self.folder} holds files that speechtox did not write ({some(present, 5)}). {remedy}")
 
-    def open_task(self, task: Task) -> None:
+    def open_task(self, task: Task, targets: Sequence[Target] = ()) -> None:
         """Make this data the current one. Records of other data are set aside, and return with it."""
         now = TaskRecord.of(task)
         source = task.card.own_source
@@ -59,9 +62,13 @@ class Results:
             if earlier.exists() and not self.records_folder.exists():
                 earlier.rename(self.records_folder)
                 say(f"Earlier results on this data are back from {earlier}.")
+            now.transfer = self.task().transfer if self.task_file.exists() else {}
+            now.transfer |= {target.name: TargetRecord.of(target) for target in targets}
             write_json_gz(self.task_file, now.model_dump())
-            shown = task.clips[["text", "audio", "start", "end", "recording"]].to_dict("list")
-            write_json_gz(self.private_file, {"data": now.data, "source": str(source or ""), "clips": shown})
+            shown = self._private().get("targets", {}) | {each.fingerprint: _shown(each.clips) for each in targets}
+            current = {each.data: shown[each.data] for each in now.transfer.values() if each.data in shown}
+            private = {"data": now.data, "source": str(source or ""), "clips": _shown(task.clips), "targets": current}
+            write_json_gz(self.private_file, private)
 
     def _require_same_task(self, before: TaskRecord, now: TaskRecord, source: Path | None) -> None:
         """Edited data replaces the old. Another table of the same name, or a forgotten folder, is a mistake."""
@@ -102,10 +109,11 @@ class Results:
             say(f"{self.private_file} is damaged, so the report has no transcripts. The next bench writes it again.")
             return {}
 
-    def clips(self, fingerprint: str) -> pd.DataFrame | None:
-        """Transcripts and paths, unless the folder was shared without them."""
+    def clips(self) -> dict[str, pd.DataFrame]:
+        """Transcripts and paths of the task and its targets, by fingerprint; none if it was shared without them."""
         stored = self._private()
-        return pd.DataFrame(stored["clips"]) if stored.get("data") == fingerprint else None
+        tables = stored.get("targets", {}) | ({stored["data"]: stored["clips"]} if stored else {})
+        return {fingerprint: pd.DataFrame(columns) for fingerprint, columns in tables.items()}
 
     def records(self) -> list[Record]:
         data = self.task().data
@@ -140,6 +148,15 @@ class Results:
         path.replace(aside / path.name)
         say(f"  The earlier run of {record.system} (seed {record.seed}) moves to {aside}.")
 
+    def forget(self, records: list[Record]) -> Path:
+        """Take them out of the tables. Returns the folder that they move to, from which no bench brings them back."""
+        aside = self.superseded / f"forgotten-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+        with self.lock("task"):
+            aside.mkdir(parents=True, exist_ok=True)
+            for record in records:
+                self._path(self.records_folder, record).replace(self._path(aside, record))
+        return aside
+
     def restore(self, planned: Record) -> None:
         """Bring back the run's record if it was set aside, as when a recipe is changed and then changed back."""
         path = self._path(self.superseded / f"setup-{planned.setup}", planned)
@@ -156,6 +173,10 @@ class Results:
         blank = {column: [""] for column in ("value", "low", "high", "n")}
         types = dict.fromkeys(TEXT_COLUMNS, str) | {"n": "Int64"}
         return pd.read_csv(self.folder / "table.csv", dtype=types, keep_default_na=False, na_values=blank)
+
+
+def _shown(clips: pd.DataFrame) -> dict[Any, Any]:
+    return clips[["text", "audio", "start", "end", "recording"]].to_dict("list")
 
 
 def _read(path: Path, model: type[Stored]) -> Stored:

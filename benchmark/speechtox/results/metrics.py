@@ -76,6 +76,17 @@ def calibration_error(probabilities: np.ndarray, targets: np.ndarray, bootstrap:
     return np.abs(gaps).sum(-1) / bootstrap.totals(bins, CALIBRATION_BINS).sum(-1)
 
 
+def roc_auc(scores: np.ndarray, positive: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
+    """The chance that a positive clip outscores a negative one, with half for a tie."""
+    levels = np.unique(scores[positive])
+    # Odd steps are the positive clips' scores, and even ones what lies between them.
+    step, steps = np.searchsorted(levels, scores) + np.searchsorted(levels, scores, "right"), 2 * len(levels) + 1
+    negatives = bootstrap.totals(step, steps, ~positive)
+    positives = bootstrap.totals(step // 2, len(levels) + 1, positive)[:, :-1]
+    outscored = negatives.cumsum(-1)[:, 1::2] - negatives[:, 1::2] / 2
+    return ratio((positives * outscored).sum(-1), positives.sum(-1) * negatives.sum(-1), np.nan)
+
+
 def ranking_metrics(scores: np.ndarray, positive: np.ndarray, bootstrap: Bootstrap) -> dict[str, np.ndarray]:
     """Average precision, and the best recall with at most 1% false positives."""
     # Only thresholds at a positive clip's score can raise either figure. Each clip counts from the first it passes.

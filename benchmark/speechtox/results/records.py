@@ -4,17 +4,20 @@ import re
 from enum import Enum
 from typing import Any
 
+import pandas as pd
 from pydantic import BaseModel, Field, computed_field, model_validator
 
 from speechtox.data.audit import Finding, audit
 from speechtox.data.task import Task
+from speechtox.data.transfer import Target
 from speechtox.runtime.files import digest, without_folders
 
-RECORD_FORMAT = 2
+RECORD_FORMAT = 3
 OK = "ok"
 CRASHED = "crashed: "  # how the status of a crash begins
 NO_HELD_OUT_AUDIO = "no recordings for these clips"
 SHUFFLED = "shuffled_"
+OUTSIDE_PROFILE = "outside"  # of a row that was kept from a file of predictions
 
 
 class Outcome(Enum):
@@ -46,6 +49,15 @@ class Trial(BaseModel):
     history: list[dict[str, Any]]
 
 
+class Probe(BaseModel):
+    """A fitted system's answers on other clips: its held-out ones under a condition, or another task's."""
+
+    asked: str  # a digest of the clips, and of what was done to them
+    ids: list[str]
+    probabilities: list[list[float]]  # [clips, classes]
+    note: str = ""
+
+
 class FitResult(BaseModel):
     name: str
     train_clips: int  # that the system which predicts has learned from
@@ -57,7 +69,8 @@ class FitResult(BaseModel):
     refit_history: list[dict[str, Any]] = Field(default_factory=list)  # likewise, of the fit on all clips after it
     ids: list[str]
     probabilities: list[list[float]]  # [clips, classes]
-    conditions: dict[str, list[int]]  # the class that it chose for each clip under each condition
+    conditions: dict[str, list[int]]  # the class that it chose for each clip under each shuffle
+    probes: dict[str, Probe] = Field(default_factory=dict)  # by condition, or by `to-<task>`
     diagnostics: dict[str, list[float]]  # [numerator, denominator]
     cost: Cost | None = Field(None, exclude_if=lambda cost: cost is None)  # a run's first fit has it
 
@@ -101,6 +114,8 @@ class Record(BaseModel):
     control: bool
     outside_labels: bool
     compare_with: str | None
+    classes: list[str] | None = None  # of its probabilities, if not the task's: harmless, then harmful
+    labels_only: bool = False  # whether its probabilities are just ones and zeros that stand for labels
     recipe: dict[str, Any]
     revisions: dict[str, str]
     versions: dict[str, int] = Field(default_factory=dict)  # the VERSION of each part
@@ -156,21 +171,61 @@ class PublishedRecord(BaseModel):
     source: str = "the card"
 
 
-class TaskRecord(BaseModel):
-    """All that scoring needs, and no transcript or path."""
+class ClipsRecord(BaseModel):
+    """All that scoring needs of a table of clips, and no transcript or path."""
 
-    format: int = RECORD_FORMAT
     data: str  # the fingerprint
-    labelling: str = ""  # see `Task.labelling`; format 1 has none
-    name: str
     title: str
-    language: str | None = None
     classes: list[str]
     harmless: str | None
     ids: list[str]
     clusters: list[int]
     recorded: list[int]
     breakdowns: dict[str, list[Any]]
+
+
+def _of_clips(task: Task, clips: pd.DataFrame) -> dict[str, Any]:
+    return {
+        "title": task.card.title or task.card.name,
+        "ids": clips.id.tolist(),
+        "clusters": clips.cluster.tolist(),
+        "recorded": (clips.recording != "").astype(int).tolist(),
+        "breakdowns": {column: without_folders(clips[column].tolist()) for column in task.card.breakdowns},
+    }
+
+
+class TargetRecord(ClipsRecord):
+    """Of a transfer target."""
+
+    evaluation: str
+    targets: list[int]
+    left_out: int
+    note: str
+
+    @classmethod
+    def of(cls, target: Target) -> "TargetRecord":
+        return cls(
+            data=target.fingerprint,
+            classes=target.classes,
+            harmless=target.harmless,
+            evaluation=target.evaluation,
+            targets=target.answers.tolist(),
+            left_out=target.left_out,
+            note=target.task.evaluations[target.evaluation].note,
+            **_of_clips(target.task, target.clips),
+        )
+
+
+class TaskRecord(ClipsRecord):
+    format: int = RECORD_FORMAT
+    labelling: str = ""  # see `Task.labelling`; format 1 has none
+    name: str
+    language: str | None = None
+    class_titles: dict[str, str] = Field(default_factory=dict)
+    main_evaluation: str = ""  # the one that stands for the task; empty: the first
+    test_only: bool = False
+    synthetic: bool = False  # whether its own recordings are
+    transfer: dict[str, TargetRecord] = Field(default_factory=dict)  # by evaluation
     harm_within: dict[str, list[Any]]
     evaluations: dict[str, EvaluationRecord]
     submission_ids: list[str]
@@ -191,14 +246,13 @@ class TaskRecord(BaseModel):
             data=task.fingerprint,
             labelling=task.labelling,
             name=card.name,
-            title=card.title or card.name,
+            class_titles=card.class_titles,
+            main_evaluation=task.main_evaluation,
+            test_only=task.is_test_only,
+            synthetic=card.audio == "synthetic",
             language=card.language,
             classes=task.classes,
             harmless=task.harmless,
-            ids=clips.id.tolist(),
-            clusters=clips.cluster.tolist(),
-            recorded=(clips.recording != "").astype(int).tolist(),
-            breakdowns={column: without_folders(clips[column].tolist()) for column in card.breakdowns},
             harm_within={column: without_folders(clips[column].tolist()) for column in card.harm_within},
             evaluations=evaluations,
             submission_ids=clips.id[clips.split == "test"].tolist() if task.takes_submissions else [],
@@ -206,4 +260,5 @@ class TaskRecord(BaseModel):
             audit=audit(task),
             published=[PublishedRecord(**row.model_dump()) for row in card.published],
             notes=[*card.notes, *task.notes],
+            **_of_clips(task, clips),
         )

@@ -52,19 +52,44 @@ def interval(draws: np.ndarray, groups: int = MIN_GROUPS) -> Estimate:
     return Estimate(value, float(np.minimum(low, value)), float(np.maximum(high, value)))
 
 
-def p_against_best(scores: np.ndarray, groups: int) -> np.ndarray:
-    """For [systems, draws] scores, each system's adjusted two-sided p-value against the one that scored best.
+class Difference(NamedTuple):
+    """The interval leaves out zero exactly when p is at most 1 - LEVEL."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    p: float = math.nan
+
+
+def behind_best(scores: np.ndarray, groups: int) -> list[Difference]:
+    """For [systems, draws] scores, how far each is behind the one that scored best, corrected for all pairs.
 
     The best is only known afterwards, so the yardstick is the largest studentised difference among all pairs
     (Tukey's idea, by bootstrap). That bounds the chance of any false "worse than the best" in the column.
     """
+    return _differences(scores, groups, int(scores[:, 0].argmax()))
+
+
+def paired_difference(first: np.ndarray, second: np.ndarray, groups: int) -> Difference:
+    """The first's [draws] less the second's, for a pair that was chosen beforehand and so needs no correction."""
+    return _differences(np.stack([first, second]), groups, 0)[1]
+
+
+def _differences(scores: np.ndarray, groups: int, reference: int) -> list[Difference]:
+    gaps = scores[reference, 0] - scores[:, 0]
+    if groups < MIN_GROUPS:
+        return [Difference(float(gap)) for gap in gaps]
     scores = scores[:, np.isfinite(scores).all(0)]
-    differences = scores[:, None] - scores[None]  # [systems, systems, draws]
-    noise = differences[..., 1:] - differences[..., 1:].mean(-1, keepdims=True)
+    differences = scores[:, None, 1:] - scores[None, :, 1:]  # [systems, systems, draws]
+    noise = differences - differences.mean(-1, keepdims=True)
     spread = np.maximum(noise.std(-1), 1e-9)
-    largest = (np.abs(noise) / spread[..., None]).max((0, 1))
-    best = scores[:, 0].argmax()
+    largest = np.sort((np.abs(noise) / spread[..., None]).max((0, 1)))[::-1]
     # A spread that is itself estimated from few groups makes large ratios likelier: read them on Student's scale.
-    ratios = differences[best, :, 0] / spread[best] * np.sqrt((groups - 1) / groups)
-    observed = -special.ndtri(special.stdtr(max(groups - 1, 1), -ratios))
-    return (1 + (largest >= observed[:, None] - 1e-6).sum(1)) / (1 + len(largest))
+    yardsticks = -special.stdtrit(groups - 1, special.ndtr(-largest)) * np.sqrt(groups / (groups - 1))
+    reaches = spread[reference][:, None] * yardsticks  # [systems, draws], falling
+    p_values = (1 + (reaches >= np.abs(gaps)[:, None] - 1e-12).sum(1)) / (1 + len(largest))
+    margins = reaches[:, int((1 - LEVEL) * (1 + len(largest))) - 1]
+    return [
+        Difference(float(gap), float(gap - margin), float(gap + margin), float(p))
+        for gap, margin, p in zip(gaps, margins, p_values, strict=True)
+    ]

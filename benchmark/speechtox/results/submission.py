@@ -12,7 +12,7 @@ from speechtox.data.labels import canonical
 from speechtox.data.tables.formats import TABLE_SUFFIXES, check_size
 from speechtox.data.tables.reading import Table, heading_key, parse_table
 from speechtox.data.tables.writing import undefused
-from speechtox.data.task import Task
+from speechtox.data.task import BINARY_CLASSES, Task
 from speechtox.data.text import without_media_suffix
 from speechtox.errors import InputError, printable, report_together, some
 from speechtox.runtime.console import say
@@ -22,6 +22,7 @@ COLUMNS = {
     "id": ("id", "filename file clipid audio path name"),
     "label": (PREDICTED, "label", "labels class classlabelshort"),
     "start": ("start",),  # of a segment, in what `predict` writes
+    "note": ("note",),  # likewise: why a clip has no label
 }
 
 
@@ -51,7 +52,7 @@ def read_predictions(task: Task, file: Path) -> np.ndarray:
     """A class index per clip of the task, or -1."""
     ids = Ids(task)
     name, table = _the_table(task, file, ids)
-    labels = _as_classes(table.rows.label, task)
+    labels = _as_classes(_with_unjudged(table.rows, task), task)
     predicted, seen, problems = np.full(len(task.clips), -1), set(), []
     rows = _whole_clips(table.rows.assign(label=labels), task)
     for clip_id, label, origin in zip(rows.id, rows.label, rows.origin, strict=True):
@@ -71,9 +72,21 @@ def read_predictions(task: Task, file: Path) -> np.ndarray:
     return predicted
 
 
+def _with_unjudged(rows: pd.DataFrame, task: Task) -> pd.Series:
+    """The labels. `predict` gives none where it finds no speech, and nothing was then flagged."""
+    if "note" not in rows or task.harmless is None:
+        return rows.label
+    unjudged = (rows.label == "") & (rows.note != "")
+    if unjudged.any():
+        say(f"{unjudged.sum()} rows have a note in place of a label, and count as {task.harmless!r}.")
+    return rows.label.mask(unjudged, task.harmless)
+
+
 def _as_classes(cells: pd.Series, task: Task) -> pd.Series:
     """In the classes' spelling. With a harmless class and one other, 0 and 1 mean those two."""
     labels = canonical(cells.map(undefused), task.classes)
+    if len(task.classes) == 2 and task.harmless and not set(BINARY_CLASSES) & set(task.classes):  # as toxic-bert says
+        labels = labels.replace(dict(zip(BINARY_CLASSES, sorted(task.classes, key=task.harmless.__ne__), strict=True)))
     digits = canonical(labels, ["0", "1"])
     if (
         len(task.classes) == 2
@@ -93,7 +106,7 @@ def _require_one_reading(name: str, table: Table, task: Task, is_perfect: bool) 
         return
     probabilities = {heading_key(prefix + each) for each in task.classes for prefix in ("", "p_")}
     for heading, values in table.unused.items():
-        if not values or heading_key(heading) in {*probabilities, "end"}:
+        if not values or heading_key(heading) in {*probabilities, "end", "evidence", "transcript"}:
             continue
         cells = pd.Series(sorted(values))
         holds_classes = _as_classes(cells, task).isin(task.classes).all()

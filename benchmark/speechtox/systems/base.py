@@ -1,6 +1,7 @@
 """What every system is, ours or a user's. docs/own-model.md has an example."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,8 @@ from speechtox.runtime.identity import Component
 
 SMALLEST_PROBABILITY = 1e-12  # keeps a log loss finite
 
+LogEpoch = Callable[[str, int, dict[str, float]], None]
+
 
 @dataclass(frozen=True)
 class Context:
@@ -25,6 +28,8 @@ class Context:
     workdir: Path | None = None  # where an interrupted fit finds its last epoch
     epochs: int | None = None  # in a refit, the `best_epoch` that dev clips chose
     estimate_time: bool = False
+    curve: str = ""  # names this fit's learning curves
+    log_epoch: LogEpoch | None = None  # takes `curve`, an epoch counted from 1 and some of its figures, as they come
     trust_code: bool = False  # whether `load` may build objects that the saved files name
 
     @property
@@ -39,6 +44,7 @@ class System(Component, ABC):
     """
 
     trains = True  # if not, `fit`, `save` and `load` are never called
+    binary = False  # whether it only tells harmful from harmless; its context then has just those two classes
     stops_early = False  # whether `fit` needs dev clips, unless it is given `context.epochs`
 
     @cached_property
@@ -59,6 +65,10 @@ class System(Component, ABC):
     def start(self, context: Context) -> None:
         """Called first, also on a system that does not train."""
         self.context = context
+
+    def heard(self, clips: pd.DataFrame) -> pd.DataFrame:
+        """The clips with their recordings as it will use them. `predict` then transcribes those, in the same pass."""
+        return clips
 
     def prepare(self, clips: pd.DataFrame) -> None:
         """Fill the cache for these clips."""

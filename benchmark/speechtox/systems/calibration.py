@@ -1,10 +1,14 @@
 """From scores to probabilities, fitted on out-of-fold scores."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
+from sklearn.metrics import f1_score
 
 PRIOR_STRENGTH = 0.01  # keeps the scale finite when the folds are predicted perfectly
+WORTH_BALANCING = 0.02  # in macro F1; a smaller gain is not worth the calibration that it costs
 MEMORY_STRENGTHS = np.geomspace(1e-2, 1e3, 21)
 
 
@@ -24,6 +28,23 @@ def fit_scaling(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def scaled(scores: np.ndarray, scaling: np.ndarray) -> np.ndarray:
     return softmax(scaling[0] * scores.astype(float) + scaling[1:], axis=1)
+
+
+def balanced(scaling: np.ndarray, scores: np.ndarray, targets: np.ndarray, strengths: Sequence[float]) -> np.ndarray:
+    """The scaling with rare classes raised, by the least strength that is about the best in macro F1.
+
+    At a strength of 1, all classes are as likely beforehand.
+    """
+    rarity = -np.log(np.bincount(targets, minlength=scores.shape[1]).clip(1) / len(targets))
+    candidates = [scaling + np.r_[0, strength * rarity] for strength in sorted(strengths)]
+    f1 = [f1_score(targets, scaled(scores, each).argmax(1), average="macro") for each in candidates]
+    return next(each for each, value in zip(candidates, f1, strict=True) if value >= max(f1) - WORTH_BALANCING)
+
+
+def with_harm_raised(probabilities: np.ndarray, harmless: int, log_odds: np.ndarray) -> np.ndarray:
+    lowered = probabilities.copy()
+    lowered[:, harmless] *= np.exp(-log_odds)
+    return lowered / lowered.sum(axis=1, keepdims=True)
 
 
 def with_memory(probabilities: np.ndarray, counts: np.ndarray, strength: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What Lightning is given beside the module: checked checkpoint files, the time estimate, and clean stops."""
+"""What Lightning is given beside the module: checked checkpoint files, a logger, the time estimate, and clean stops."""
 
 import io
 import logging
@@ -14,12 +14,13 @@ from typing import Any
 import lightning
 import psutil
 import torch
+from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.io import CheckpointIO
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from speechtox.runtime.cache import read_checked, write_checked
 from speechtox.runtime.console import say
-from speechtox.systems.base import Context
+from speechtox.systems.base import Context, LogEpoch
 
 STEPS_BEFORE_ESTIMATE = 4
 MEMORY_SHARE = 0.9  # beyond it the system would soon kill the process without a word
@@ -38,6 +39,23 @@ class CheckedFiles(CheckpointIO):
 
     def remove_checkpoint(self, path: Any) -> None:
         Path(path).unlink(missing_ok=True)
+
+
+class CurveLogger(Logger):
+    """Hands on what the module logs, at the end of each epoch."""
+
+    name, version = "speechtox", ""
+
+    def __init__(self, curve: str, log_epoch: LogEpoch) -> None:
+        super().__init__()
+        self.curve, self.log_epoch = curve, log_epoch
+
+    def log_metrics(self, metrics: dict[str, float], step: int | None = None) -> None:
+        figures = {name: value for name, value in metrics.items() if name != "epoch"}
+        self.log_epoch(self.curve, int(metrics["epoch"]) + 1, figures)
+
+    def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
+        """The record has the recipe, without its paths."""
 
 
 class Watch(lightning.Callback):

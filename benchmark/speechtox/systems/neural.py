@@ -24,7 +24,7 @@ from speechtox.runtime.cache import read_checked
 from speechtox.runtime.console import progress
 from speechtox.systems.averaging import Averaging
 from speechtox.systems.base import Context, System
-from speechtox.systems.callbacks import CheckedFiles, Watch, quiet_lightning, signals_passed_on
+from speechtox.systems.callbacks import CheckedFiles, CurveLogger, Watch, quiet_lightning, signals_passed_on
 from speechtox.systems.datamodule import Batches, ByLength, ClipsDataModule
 from speechtox.systems.early_stopping import KeepBest, Stopping, best_epoch
 from speechtox.systems.module import Classifier, Optimisation
@@ -132,7 +132,7 @@ class Neural(System):
         with self._memory_advice(), quiet_lightning(), progress(f"{context.title}, epoch", stopping.epochs) as tick:
             best = KeepBest(stopping, averaging, context.seed, last_epoch, tick)
             callbacks: list[lightning.Callback] = [each for each in (best, averaging, watch) if each]
-            trainer = self._trainer(callbacks, has_dev=not dev.empty)
+            trainer = self._trainer(callbacks, context, has_dev=not dev.empty)
             datamodule = self.datamodule({"train": train, "dev": dev}, context.seed)
             with signals_passed_on(trainer):
                 trainer.fit(self.classifier, datamodule=datamodule, ckpt_path=last_epoch if resume else None)
@@ -141,7 +141,7 @@ class Neural(System):
         self.classifier.trainer = None  # frees the optimiser's state
         self.epochs = best.history
 
-    def _trainer(self, callbacks: list[lightning.Callback], has_dev: bool) -> lightning.Trainer:
+    def _trainer(self, callbacks: list[lightning.Callback], context: Context, has_dev: bool) -> lightning.Trainer:
         several = distributed.world_size() > 1
         return lightning.Trainer(
             accelerator=hardware.device().type,
@@ -154,7 +154,7 @@ class Neural(System):
             accumulate_grad_batches=self.accumulated,
             gradient_clip_val=self.gradient_clip,
             callbacks=callbacks,
-            logger=False,
+            logger=CurveLogger(context.curve, context.log_epoch) if context.log_epoch else False,
             enable_progress_bar=False,
             enable_model_summary=False,
             num_sanity_val_steps=0,

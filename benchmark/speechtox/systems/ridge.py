@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from speechtox.runtime.console import say
+
 TOLERANCE = 1e-3  # of the residual's norm, relative to the targets'
 MAX_ITERATIONS = 500
 
@@ -23,7 +25,7 @@ def solve(
         views: ([clips, dimensions] matrix, weight) pairs. The kernel is the weighted sum of their linear kernels.
         targets: [clips, problems].
         included: [clips, problems], whether the clip takes part in that problem.
-        penalties: [problems].
+        penalties: [clips, problems]. A smaller one gives a clip more weight.
     """
 
     def coefficients(duals: np.ndarray) -> list[np.ndarray]:
@@ -36,12 +38,19 @@ def solve(
         if not (live := size > goal).any():  # problems drop out as they converge
             break
         along = np.ascontiguousarray(direction[:, live])
-        image = scores([rows for rows, _ in views], coefficients(along)) * included[:, live] + penalties[live] * along
+        image = (
+            scores([rows for rows, _ in views], coefficients(along)) * included[:, live] + penalties[:, live] * along
+        )
         step = size[live] / (along * image).sum(0)
         duals[:, live] += step * along
         residual[:, live] -= step * image
         previous, size = size, np.square(residual).sum(0)
         direction[:, live] = residual[:, live] + size[live] / previous[live] * along
+    else:
+        left = np.sqrt((size / np.maximum(goal, 1e-30)).max()) * TOLERANCE
+        say(
+            f"  The ridge stopped after {MAX_ITERATIONS} steps with {left:.1%} of its residual left. Raise `penalties`."
+        )
     return coefficients(duals)
 
 

@@ -24,7 +24,7 @@ class TwoStep(System):
         if system.listens:
             raise ValueError("`system` must be one that only reads, such as flagship-text.")
         self.transcriber, self.system = audio, system
-        self.trains, self.stops_early = system.trains, system.stops_early
+        self.trains, self.stops_early, self.binary = system.trains, system.stops_early, system.binary
 
     def start(self, context: Context) -> None:
         super().start(context)

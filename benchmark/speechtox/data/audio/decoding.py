@@ -14,10 +14,12 @@ import numpy as np
 
 from speechtox.data.audio.playback import Playback, opened
 from speechtox.data.audio.samples import LOUDNESS, SAMPLE_RATE, levelled
+from speechtox.data.audio.segments import segments
 from speechtox.errors import InputError
 
 VERSION = 1  # of this file, playback.py and samples.py: raise it when a file would give other samples
-MAX_CLIP_SECONDS = 300
+MAX_CLIP_SECONDS = 3 * 3600
+SEGMENT_SECONDS = 300  # the most that a system hears at once
 MIN_CLIP_SECONDS = 0.05  # two frames of every front end
 END_SLACK_SECONDS = 0.5  # how far a span's end may pass the last sample
 CHUNKS_AT_ONCE = 20
@@ -25,17 +27,33 @@ CHUNKS_AT_ONCE = 20
 T = TypeVar("T")
 
 
-def decode(
+def decode(path: str, start: float = math.nan, end: float = math.nan, clamp: bool = False) -> np.ndarray:
+    """One clip as levelled int16 samples, in one piece."""
+    return np.concatenate(list(decode_segments(path, start, end, clamp)))
+
+
+def decode_segments(
     path: str, start: float = math.nan, end: float = math.nan, clamp: bool = False, loudness: float = LOUDNESS
-) -> np.ndarray:
-    """One clip as levelled int16 samples."""
-    chunks, count = [], 0
-    for chunk in stream(path, start, end, clamp):
-        chunks.append(chunk)
-        count += len(chunk)
-        if count > MAX_CLIP_SECONDS * SAMPLE_RATE:
-            raise InputError(f"{path} is over the limit of {MAX_CLIP_SECONDS} s for a clip. Give shorter spans")
-    return levelled(np.concatenate(chunks), loudness)
+) -> Iterator[np.ndarray]:
+    """One clip as levelled int16 samples, in segments of at most SEGMENT_SECONDS."""
+    too_long = InputError(
+        f"{path} is over the limit of {MAX_CLIP_SECONDS / 3600:g} hours for a clip. Give shorter spans"
+    )
+    seconds = 0.0
+    for segment in segments(stream(path, start, end, clamp), SEGMENT_SECONDS):
+        if not seconds and len(segment) > SEGMENT_SECONDS * SAMPLE_RATE / 3:  # only then is it worth a second look
+            stated = np.fmin(end, off_the_main_thread(lambda: _stated_seconds(path))) - np.nan_to_num(start)
+            if stated > MAX_CLIP_SECONDS + END_SLACK_SECONDS:
+                raise too_long
+        seconds += len(segment) / SAMPLE_RATE
+        if seconds > MAX_CLIP_SECONDS + END_SLACK_SECONDS:
+            raise too_long
+        yield levelled(segment, loudness)
+
+
+def _stated_seconds(path: str) -> float:
+    with opened(Path(path)) as container:
+        return (container.duration or 0) / av.time_base
 
 
 def stream(path: str, start: float = math.nan, end: float = math.nan, clamp: bool = False) -> Iterator[np.ndarray]:
@@ -45,7 +63,7 @@ def stream(path: str, start: float = math.nan, end: float = math.nan, clamp: boo
     """
     count, begin = 0, 0 if math.isnan(start) else start
     span_chunks = _span(path, begin, end)
-    while chunks := _off_the_main_thread(lambda: list(islice(span_chunks, CHUNKS_AT_ONCE))):
+    while chunks := off_the_main_thread(lambda: list(islice(span_chunks, CHUNKS_AT_ONCE))):
         count += sum(map(len, chunks))
         yield from chunks
     starts_too_late = begin > 0 and count == 0
@@ -67,10 +85,10 @@ def has_sound(path: Path) -> bool:
         except av.FFmpegError:
             return False
 
-    return _off_the_main_thread(probe)
+    return off_the_main_thread(probe)
 
 
-def _off_the_main_thread(work: Callable[[], T]) -> T:
+def off_the_main_thread(work: Callable[[], T]) -> T:
     """PyAV loses a KeyboardInterrupt that is raised inside it, and Python raises those in the main thread alone."""
     if threading.current_thread() is not threading.main_thread():
         return work()

@@ -63,7 +63,7 @@ class Playback:
             length = self.track.duration * self.tick if self.track.duration else float("inf")
             target = max(min(start, length) - SEEK_MARGIN_SECONDS, 0)  # seeking past the end fails
             self.container.seek(int((self.origin + target) / self.tick), stream=self.track)
-        mixer, position = _Mixer(), 0
+        mixer, position = Mixer(), 0
         heard = 0.0  # seconds that the frames so far fill
         shift = 0.0  # seconds by which restarts have moved the timestamps
         longest_gap = LONGEST_BROADCAST_GAP_SECONDS if self.is_broadcast else LONGEST_GAP_SECONDS
@@ -158,10 +158,11 @@ class Playback:
             )
 
 
-class _Mixer:
+class Mixer:
     """Frames of any rate and layout, also changing ones, as chunks of mono samples."""
 
-    def __init__(self) -> None:
+    def __init__(self, chunk_samples: int = CHUNK_SAMPLES) -> None:
+        self.chunk_samples = chunk_samples
         self.resampler: av.AudioResampler | None = None
 
     def mixed(self, frame: av.AudioFrame) -> Iterator[np.ndarray]:
@@ -173,7 +174,7 @@ class _Mixer:
                 yield from self.flushed()
         # FFmpeg brings surround sound down to two channels. The last step is ours, as it would let them cancel.
         layout = "mono" if frame.layout.nb_channels == 1 else "stereo"
-        self.resampler = av.AudioResampler("fltp", layout, SAMPLE_RATE, CHUNK_SAMPLES)
+        self.resampler = av.AudioResampler("fltp", layout, SAMPLE_RATE, self.chunk_samples)
         yield from map(_mono, self.resampler.resample(frame))
 
     def pause(self, seconds: float) -> Iterator[np.ndarray]:

@@ -1,13 +1,11 @@
 """Cutting a long recording into segments at its pauses, without holding it in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from speechtox.data.audio import SAMPLE_RATE
+from speechtox.data.audio.samples import SAMPLE_RATE
 
-WHOLE_SECONDS = 30  # a recording up to this long stays in one piece
-SHORTEST_SECONDS, LONGEST_SECONDS = 10, 20
 PAUSE_SAMPLES = SAMPLE_RATE // 5
 
 
@@ -17,14 +15,16 @@ def quietest(samples: np.ndarray) -> int:
     return int(np.square(pauses).sum(1).argmin()) * PAUSE_SAMPLES + PAUSE_SAMPLES // 2
 
 
-def segments(chunks: Iterator[np.ndarray]) -> Iterator[tuple[float, np.ndarray]]:
-    """(seconds from the first sample, samples), which together are the whole recording."""
-    pending, offset = np.empty(0, np.float32), 0
+def segments(chunks: Iterable[np.ndarray], seconds: int) -> Iterator[np.ndarray]:
+    """Together they are the whole recording. Each lasts at most `seconds`, and a third of that unless it is alone."""
+    pending: list[np.ndarray] = []
+    count, third = 0, seconds * SAMPLE_RATE // 3
     for chunk in chunks:
-        pending = np.concatenate([pending, chunk])
-        while len(pending) > WHOLE_SECONDS * SAMPLE_RATE:
-            window = pending[SHORTEST_SECONDS * SAMPLE_RATE : LONGEST_SECONDS * SAMPLE_RATE]
-            cut = SHORTEST_SECONDS * SAMPLE_RATE + quietest(window)
-            yield offset / SAMPLE_RATE, pending[:cut]
-            pending, offset = pending[cut:], offset + cut
-    yield offset / SAMPLE_RATE, pending
+        pending.append(chunk)
+        count += len(chunk)
+        while count > seconds * SAMPLE_RATE:
+            samples = np.concatenate(pending)
+            cut = third + quietest(samples[third : 2 * third])
+            yield samples[:cut]
+            pending, count = [samples[cut:]], count - cut
+    yield np.concatenate(pending)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 
-from speechtox.data.audio.decoding import MAX_CLIP_SECONDS
+from speechtox.data.audio.decoding import SEGMENT_SECONDS
 from speechtox.data.audio.recordings import Recordings
 from speechtox.data.audio.samples import SAMPLE_RATE, levelled
 from speechtox.data.audio.speaker import NATIVE_RATE, Request, speak
@@ -31,9 +31,7 @@ def synthesise(requests: list[Request]) -> list[np.ndarray]:
     except RuntimeError as error:
         raise InputError(f"Speech synthesis failed: {error}. Check the task's language.") from None
     padded = (np.pad(wave.astype(np.float32), (0, TAIL_SAMPLES)) for wave in waves)
-    return [
-        levelled(resample_poly(wave, SAMPLE_RATE, NATIVE_RATE)[: MAX_CLIP_SECONDS * SAMPLE_RATE]) for wave in padded
-    ]
+    return [levelled(resample_poly(wave, SAMPLE_RATE, NATIVE_RATE)[: SEGMENT_SECONDS * SAMPLE_RATE]) for wave in padded]
 
 
 def spoken(clips: pd.DataFrame, language: str) -> pd.DataFrame:

@@ -15,6 +15,7 @@ class Reader(ABC):
     fixed_order = False  # the rows' order is part of a published task; otherwise it has no effect on a score
     spans_may_overrun = False  # a span that passes its file's end is cut there, and is no error
     recordings_may_be_damaged = False  # such a clip goes on without one: users cannot mend a publisher's files
+    clips_may_be_empty = False  # a clip with neither words nor a recording is still part of the task
     takes_submissions = False  # test rows need no label, and predictions for them are written out
 
     @cached_property

@@ -10,7 +10,7 @@ from speechtox.data.card import Card
 from speechtox.data.readers.base import Reader
 from speechtox.data.readers.detoxy_audio import CORPORA, locate
 from speechtox.data.readers.download import downloaded
-from speechtox.errors import InputError
+from speechtox.data.readers.files import published_rows
 
 SPLIT_FILES = {"train": "train.csv", "dev": "valid.csv", "test": "test.csv"}
 TRIGGER_FILE = "trigger_test.csv"
@@ -55,8 +55,4 @@ class Detoxy(Reader):
 
 
 def _rows(path: Path) -> pd.DataFrame:
-    try:
-        rows = pd.read_csv(path, encoding="latin-1", dtype=str, keep_default_na=False, usecols=list(COLUMNS))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} is not DeToxy's file as published ({error}). Download it again.") from None
-    return rows.rename(columns=COLUMNS).assign(origin=[f"{path}, row {number + 2}" for number in range(len(rows))])
+    return published_rows(path, list(COLUMNS), encoding="latin-1").rename(columns=COLUMNS)

@@ -21,5 +21,5 @@ def undefused(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell
 
 
-def spreadsheet_safe_csv(table: pd.DataFrame) -> str:
-    return table.map(defused).rename(columns=defused).to_csv(index=False, lineterminator="\n")
+def spreadsheet_safe_csv(table: pd.DataFrame, header: bool = True) -> str:
+    return table.map(defused).rename(columns=defused).to_csv(index=False, header=header, lineterminator="\n")

@@ -1,0 +1,27 @@
+"""Taking the silence off a clip's ends."""
+
+import numpy as np
+import pandas as pd
+
+from speechtox.data.audio.recordings import Recordings
+from speechtox.data.audio.samples import SAMPLE_RATE, levelled
+from speechtox.runtime.cache import Shelf
+
+VERSION = 1
+SILENT = 0.02  # of the peak: 34 dB below it
+SLACK_SAMPLES = SAMPLE_RATE // 20  # a clip with no more than this at either end is left as it is
+
+
+def without_silence(samples: np.ndarray) -> np.ndarray:
+    """Levelled int16 samples from the first sound to the last."""
+    sizes = np.abs(samples.astype(np.int32))
+    sound = np.flatnonzero(sizes > SILENT * sizes.max())
+    if not len(sound) or sound[-1] - sound[0] < 2 * SLACK_SAMPLES:
+        return samples
+    if max(sound[0], len(samples) - sound[-1]) <= SLACK_SAMPLES:  # its features are then shared with other systems
+        return samples
+    return levelled(samples[sound[0] : sound[-1] + 1])
+
+
+def trimmed(clips: pd.DataFrame) -> pd.DataFrame:
+    return Recordings().altered(clips, Shelf("trimmed", VERSION), without_silence)
