@@ -20,6 +20,7 @@ init_args:
           init_args:
             checkpoint: sentence-transformers/LaBSE@836121a0533e5664b21c7aacc5d22951f2b8b25b
             output: layers
+    second: null  # another encoder gains nothing, except in English
 languages:
   en:
     init_args:

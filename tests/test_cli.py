@@ -17,7 +17,7 @@ from support.common import in_new_process
         (["demo", "--evaluations", "tset"], "Did you mean 'test'"),
         (["demo", "--seeds", "0"], "at least 1"),
         (["telugu", "--data", "nowhere"], "not a folder"),
-        (["tamil"], "organisers"),
+        (["hatemm"], "zenodo"),
     ],
 )
 def test_mistakes_are_named(arguments, message, cli):

@@ -23,9 +23,9 @@ def test_a_table_with_every_kind_of_row(clips_table, cli):
     # majority gets 4 of 8 clips right. In resamples of them that count is binomial, with its 95% between 1 and 7.
     accuracy = table.query("system == 'majority' and evaluation == 'test' and metric == 'accuracy'")
     assert accuracy[["value", "low", "high"]].to_numpy().tolist() == [[4 / 8, 1 / 8, 7 / 8]]
-    assert "1.000 [1.000, 1.000]* ±0.000" in printed
+    assert "1.000* [1.000, 1.000]" in printed
     assert r"\toprule" in (RESULTS.folder / "table.tex").read_text()
-    assert "| ngram | quick | none |" in (RESULTS.folder / "table.md").read_text()
+    assert r"| ngram | none | 1.000\* [1.000, 1.000] ±0.000 |" in (RESULTS.folder / "table.md").read_text()
 
 
 def test_a_crash_is_a_row_and_an_exit_status_and_is_tried_again(clips_table, cli, monkeypatch):
@@ -103,9 +103,10 @@ def test_missing_transcripts_are_made_once_and_the_table_says_so(rows, checkpoin
 
     def decode(_, windows):
         calls.extend(windows)
-        return [f"heard {window.abs().sum():.2f}" for window in windows]
+        return [f"heard {window.samples.abs().sum():.2f}" for window in windows]
 
     monkeypatch.setattr("speechtox.features.transcriber.Transcriber._decode", decode)
+    monkeypatch.setattr("speechtox.features.transcriber.has_speech", lambda _: True)
     Path("card.yaml").write_text(
         f"name: clips\ntable: {saved(rows.drop(columns='transcript'))}\ntranscriber: {checkpoints['whisper']}"
     )

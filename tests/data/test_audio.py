@@ -45,9 +45,9 @@ def test_any_format_decodes_to_the_same_clip_and_spans(name, rate, layout, codec
 @given(st.integers(1, 130 * SAMPLE_RATE), st.integers(1, 40))
 def test_segments_add_up_to_the_recording(length, chunks):
     samples = np.random.default_rng(length).random(length, np.float32)
-    starts, parts = zip(*segments(iter(np.array_split(samples, chunks))), strict=True)
+    parts = list(segments(np.array_split(samples, chunks), 30))
     assert np.array_equal(np.concatenate(parts), samples)
-    assert np.allclose(starts, np.cumsum([0, *map(len, parts)])[:-1] / SAMPLE_RATE)
+    assert len(parts) == 1 or min(map(len, parts)) >= 10 * SAMPLE_RATE
     assert max(map(len, parts)) <= 30 * SAMPLE_RATE
 
 

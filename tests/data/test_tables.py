@@ -98,7 +98,8 @@ def test_tables_past_the_limits_are_refused(rows, monkeypatch):
         load_task("huge.csv")
 
 
-def test_all_bad_rows_are_reported_together_before_training(rows, cli):
+def test_all_bad_rows_are_reported_together_before_training(rows, cli, monkeypatch):
+    monkeypatch.setattr("speechtox.data.audio.decoding.MAX_CLIP_SECONDS", 180)
     Path("empty.wav").touch()
     Path("words.mp3").write_text("not audio at all")
     write_audio(Path("mute.mp4"), None, video=True)
@@ -111,14 +112,14 @@ def test_all_bad_rows_are_reported_together_before_training(rows, cli):
         ("audio", "words.mp3", "not audio"),
         ("audio", "mute.mp4", "no sound track"),
         ("audio", "gone.wav", "does not exist"),
-        ("audio", "long.flac", "limit of 300 s"),
+        ("audio", "long.flac", "limit of 0.05 hours"),
         *(("audio", f"cut.{kind}", "recording again") for kind in ("wav", "flac", "mp3")),
         ("label", "rood", "not a training class"),  # row 8 is in dev
         ("start", "20", "past the end"),
         ("end", "9", "past the end"),
         ("end", "soon", "not a clear time"),
         ("start", "-1", "empty or negative"),
-        ("transcript", "a" * 20_001, "limit of 20,000"),
+        ("transcript", "a" * 300_001, "limit of 300,000"),
         ("split", "holdout", "split 'holdout' is unknown"),
         ("label", "rare", "1 independent training clips"),
         ("id", "000", "used by an earlier row"),

@@ -162,7 +162,7 @@ def test_an_outdated_row_is_marked_in_every_table(workshop, clips_table, rows, c
     workshop()
     monkeypatch.setattr("speechtox.systems.controls.Prior.VERSION", 99)
     assert marked() == {"lookup"}
-    assert "Prior has a new version" in cli("report")[1]
+    assert "Prior has a new version" in (RESULTS.folder / "table.md").read_text()
     shutil.rmtree("mine")  # with no recipe to go by, our own parts are still checked
     monkeypatch.setattr("speechtox.features.spectral.Mfcc.VERSION", 99)
     assert marked() == {"lookup", "network"}

@@ -2,18 +2,25 @@
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import torch
 import transformers
 
 import speechtox
-from speechtox.data.audio import SAMPLE_RATE
+from speechtox.data.audio import SAMPLE_RATE, decode
+from speechtox.data.audio.recordings import Recordings
+from speechtox.data.audio.samples import levelled
 from speechtox.data.audio.synthesis import synthesise
+from speechtox.data.text import sentence_key
 from speechtox.errors import InputError
-from speechtox.features import pretrained
+from speechtox.features import pretrained, whisper_encoder
 from speechtox.features import transcriber as transcription
-from speechtox.features.decoding import complete_prompt_settings, greedy
+from speechtox.features.decoding import complete_prompt_settings, greedy, loops
+from speechtox.features.encoders import Encoder, SpeechEncoder
 from speechtox.features.transcriber import Transcriber
+from speechtox.runtime import cache
 from support.common import saved
 from support.media import tone
 
@@ -66,24 +73,72 @@ def test_a_whisper_saved_without_its_generation_config_gets_the_same_prompt(whis
         assert greedy(tuned, states, "es", [6] * 3)[2] == greedy(model, states, "es", [6] * 3)[2]
 
 
+def transcribed(transcriber, *waves):
+    with cache.bypassed():
+        return transcriber.transcribe(pd.DataFrame([Recordings().remember(levelled(wave)) for wave in waves]))
+
+
 def test_speech_that_outgrows_the_decoder_is_transcribed_in_parts(checkpoints, monkeypatch):
     """The stand-in hears 30 tokens a second, which Telugu reaches. 444 then hold under 15 s."""
-    transcriber, caps_given = Transcriber(checkpoints["whisper"], "te"), []
+    transcriber, caps_given = Transcriber(checkpoints["whisper"], "te", stand_ins=False, speech_only=False), []
     letter = pretrained.tokenizer(transcriber.source).convert_tokens_to_ids("a")
-    lengths, pad = [], transcription.padded
+    lengths, pad = [], whisper_encoder.padded
 
-    def hearing(model, _states, _language, caps):
+    def hearing(model, _states, _language, caps, _bias):
         caps_given.extend(caps)
         spoken = [
             [letter] * round(30 * lengths.pop(0) / SAMPLE_RATE) + [model.generation_config.eos_token_id] for _ in caps
         ]
         return [tokens[:cap] for tokens, cap in zip(spoken, caps, strict=True)]
 
-    monkeypatch.setattr(transcription, "padded", lambda window, full: lengths.append(len(window)) or pad(window, full))
+    monkeypatch.setattr(
+        whisper_encoder, "padded", lambda window, full: lengths.append(len(window)) or pad(window, full)
+    )
     monkeypatch.setattr(transcription, "greedy", hearing)
-    texts = transcriber._decode([torch.from_numpy(tone(300, seconds)).float() for seconds in (29, 4)])
+    texts = transcribed(transcriber, tone(300, 29), tone(300, 4))
     assert [text.count("a") for text in texts] == pytest.approx([29 * 30, 4 * 30], abs=2)
     assert max(caps_given) == 444
+
+
+def test_a_clip_that_loops_with_stand_ins_gets_the_full_padding(checkpoints, monkeypatch):
+    transcriber, positions = Transcriber(checkpoints["whisper"], "en", speech_only=False), []
+    a, b = pretrained.tokenizer(transcriber.source).convert_tokens_to_ids(["a", "b"])
+
+    def hearing(model, states, _language, caps, bias):
+        positions.append(states.shape[1])
+        return [[b, model.generation_config.eos_token_id] if bias is None else [a] * 16 for _ in caps]
+
+    monkeypatch.setattr(transcription, "greedy", hearing)
+    assert (transcribed(transcriber, tone(300, 2)), positions) == (["b"], [100 + 96, 1500])
+    assert [loops(tokens) for tokens in ([1, 2] * 8, [1, 2] * 7, [9, *range(10)] * 3, [*range(50)] * 2)] == [1, 0, 1, 0]
+
+
+def test_one_pass_serves_the_transcript_and_the_audio_view(checkpoints, monkeypatch):
+    transcriber = Transcriber(checkpoints["whisper"], "en", speech_only=False)
+    served, alone = (SpeechEncoder(checkpoints["whisper"], "layers") for _ in range(2))
+    transcriber.also_serve([served])
+    waves, features = [levelled(tone(300, seconds)) for seconds in (2, 31)], []
+    for encoder in (alone, served):
+        with cache.bypassed():
+            clips = pd.DataFrame([Recordings().remember(wave) for wave in waves])
+            if encoder is served:
+                transcriber.transcribe(clips)
+                monkeypatch.delattr(Encoder, "compute")
+            features.append(np.stack(list(encoder.features(clips))))
+    assert (features[0] == features[1]).all()
+
+
+@pytest.mark.slow
+def test_stand_ins_keep_the_word_error_rate_on_real_speech(shared):
+    from torchmetrics.functional.text import word_error_rate
+
+    table = pd.read_csv(shared / "speechocean762/clips.csv")[:16]
+    waves = [decode(str(shared / "speechocean762" / file)) for file in table.audio]
+    rates = []
+    for stand_ins in (True, False):
+        heard = transcribed(Transcriber("openai/whisper-small", "en", stand_ins), *waves)
+        rates.append(float(word_error_rate(list(map(sentence_key, heard)), list(map(sentence_key, table.transcript)))))
+    assert rates[0] < min(rates[1] + 0.03, 0.4)
 
 
 @pytest.mark.parametrize(

@@ -13,14 +13,15 @@ import torch
 
 from speechtox.batch import Batch, Padded, Shapes
 from speechtox.data import splits
-from speechtox.data.audio import decoding, synthesis
+from speechtox.data.audio import decoding, degradations, synthesis
 from speechtox.data.audio.recordings import Recordings
-from speechtox.data.conditions import CONDITIONS
+from speechtox.data.conditions import CONDITIONS, SHUFFLES, Means
 from speechtox.data.loading import load_task
 from speechtox.engine import asking
 from speechtox.engine.description import describe
 from speechtox.engine.tuning import fit_recipe
 from speechtox.features.base import Standardise
+from speechtox.features.classifiers import AudioClassifier, TextClassifier
 from speechtox.features.encoders import SpeechEncoder, TextEncoder
 from speechtox.features.spectral import Channel, FilterBank, LogMel, Mfcc
 from speechtox.features.tokens import LearnedTokens, Tokens
@@ -38,6 +39,7 @@ from support.media import tone, write_audio
 
 ENCODERS = ROOT / "tests/golden/encoders"  # tiny and random; stored, as transformers may change how it initialises
 BERT, WHISPER, WAV2VEC2 = (str(ENCODERS / name) for name in ("bert", "whisper", "wav2vec2"))
+TOXIC, MOODS = (str(ENCODERS / name) for name in ("toxic", "moods"))
 
 
 def clips():
@@ -93,12 +95,15 @@ def of_standardise():
 def of_system(name):
     """Fitted with no dev clips, so that the inner split and the choice of settings take part."""
     recipe, rows = find_recipe(name), clips()[1:]
-    system = fit_recipe(recipe, rows[:32], rows[:0], Context(("a", "b"), language="en")).system
+    context = Context(("a", "b"), harmless=0, language="en")
+    system = fit_recipe(recipe, rows[:32], rows[:0], context).system
     held_out = rows[32:]
-    asked = [held_out, *(CONDITIONS[name].change(held_out, 0) for name in ("shuffled_audio", "shuffled_text"))]
+    asked = [held_out, *(shuffle.change(held_out, Means(0)) for shuffle in SHUFFLES.values())]
+    if "anchors" in name:
+        asked.append(held_out.assign(text=held_out.text + " Oh, b o r e. Lоok, a real boar." * 3))
     epochs = [epoch["train_loss"] for epoch in system.history()]
     return describe(recipe).run_versions(), [
-        *(asking.probabilities(system, each, 2) for each in asked),
+        *(asking.probabilities(system, each, context) for each in asked),
         [len(epochs)],
         epochs,
     ]
@@ -117,6 +122,13 @@ def of_decoding():
         return {"decoding": decoding.VERSION}, [decoding.decode(path) / 32768, decoding.decode(path, 1.5, 2.5) / 32768]
 
 
+def of_degradations():
+    """The codec's samples vary with its release, so they count by their level alone."""
+    changed = {name: CONDITIONS[name].change(clips()[1:2], Means(0)) for name in CONDITIONS if name != "asr"}
+    waves = {name: Recordings().waveform(each.recording.item()) / 32768 for name, each in changed.items()}
+    return {"degradations": degradations.VERSION}, [[waves.pop("codec").std()], *map(np.abs, waves.values())]
+
+
 def of_synthesis():
     spoken = synthesis.spoken(pd.DataFrame({"text": ["Good morning.", "What a bore."], "place": [1, 0]}), "en")
     waves = [Recordings().waveform(name) / 32768 for name in spoken.recording]
@@ -124,7 +136,9 @@ def of_synthesis():
 
 
 SMALL_FUSION = {"width": 8, "filters": (8, 8), "layers": 1, "heads": 2, "feedforward": 8, "max_tokens": 4}
-FLAGSHIP = f"flagship:text.second=null:text.sentence.source.checkpoint={BERT}:audio.source.checkpoint={WHISPER}"
+FLAGSHIP = f"flagship:text.sentence.source.checkpoint={BERT}:audio.source.checkpoint={WHISPER}"
+TEXT_CLASSIFIER = "speechtox.features.classifiers.TextClassifier"
+PRIOR = f"{{class_path: {TEXT_CLASSIFIER}, init_args: {{checkpoint: {TOXIC}, harmful: [toxic]}}}}"
 NEURAL = "whisper-small:network.dropout=0:batch_size=8:patience=1:min_steps=0:optimisation.learning_rate=0.05"
 
 CASES = {
@@ -164,6 +178,11 @@ CASES = {
     "Prior": partial(of_system, "lookup"),
     "Classical": partial(of_system, "logistic-regression"),
     "Flagship": partial(of_system, FLAGSHIP),
+    "Flagship-english": partial(of_system, f"{FLAGSHIP}:anchors=en:prior={PRIOR}"),
+    "Untrained": partial(of_system, f"toxic-bert:text.checkpoint={TOXIC}"),
+    "TextClassifier": partial(of_input, lambda: TextClassifier(TOXIC, ["toxic"])),
+    "AudioClassifier": partial(of_input, lambda: AudioClassifier(MOODS, ["angry"])),
+    "degradations": of_degradations,
     "Neural": partial(of_system, f"{NEURAL}:max_epochs=8:audio.checkpoint={WHISPER}"),
     "TwoStep": partial(of_system, f"two-step:audio.checkpoint={WHISPER}:system=logistic-regression"),
 }

@@ -54,7 +54,7 @@ def test_an_evaluation_of_one_class_has_no_macro_f1(cli):
     assert table.value.dropna().to_dict() == {"accuracy": 1}
     assert table.status["macro_f1"] == "not defined: every clip is calm"
     assert "clips: accuracy" in printed
-    assert "test has no clip of the class 'rude'" in printed
+    assert "Every clip is 'calm', so always saying that is perfect" in printed.replace("\n", "")
 
 
 def test_one_group_gives_no_interval_and_no_test():
@@ -72,8 +72,8 @@ def test_each_heading_names_its_metric_and_lower_rates_rank_first(cli):
     evaluations = "{alarms: {metric: false_positive_rate}, right: {metric: accuracy}}"
     printed = cli("bench", card(f"harmless: calm\nevaluations: {evaluations}"), "--systems", "majority,ngram")[1]
     assert "clips: false-positive rate" in printed
-    assert "right, accuracy (n=8)" in printed
-    assert re.search(r"(?s)ngram +quick +none +0\.000.*majority.*none +1\.000.* 0\.250", printed)
+    assert "right (n=8, accuracy)" in (RESULTS.folder / "table.md").read_text()
+    assert re.search(r"(?s)ngram +none +0\.000.*majority.*none +1\.000.* 0\.250", printed)
 
 
 @pytest.mark.parametrize(
@@ -95,6 +95,7 @@ def test_compare_with_gives_the_paired_difference_even_if_added_later():
     assert RESULTS.records()[1].provenance == before
     assert details()["mine", "test", "macro_f1_gain_over:majority"] == pytest.approx(1 - 1 / 3, abs=1e-5)
     assert details()["mine", "test", "macro_f1_p_vs:majority"] < 0.01
+    assert speechtox.compare(table, "mine", "majority").p == pytest.approx(1 / 1001)
 
 
 def test_a_crashed_seed_shows_in_its_row(texts, cli, monkeypatch):
@@ -105,7 +106,7 @@ def test_a_crashed_seed_shows_in_its_row(texts, cli, monkeypatch):
     assert set(RESULTS.read_table().status) == {
         "only 2 of 3 seeds; seed 1 crashed: ZeroDivisionError: division by zero"
     }
-    assert re.search(r"(?s)1\.000\]! .*Some seeds failed.*seed 1 crashed", printed)
+    assert re.search(r"(?s)1\.000! .*some seeds failed.*seed 1 crashed", printed)
 
 
 def test_one_systems_missing_file_is_its_own_row(texts, monkeypatch):
@@ -128,14 +129,15 @@ def test_the_order_of_rows_moves_no_score(rows, dropped):
 def test_the_headline_has_the_clips_that_all_share_when_these_are_nearly_all(rows, cli):
     rows = rows.drop(columns="split")
     rows.loc[0, "audio"] = ""
-    assert "cv-grouped (n=40)" in cli("bench", saved(rows), "--systems", "majority")[1]
+    assert "the 40 clips of cv-grouped." in cli("bench", saved(rows), "--systems", "majority")[1]
     printed = cli("bench", saved(rows), "--systems", "channel-probe")[1]
-    assert "cv-grouped+audio (n=39)" in printed
-    assert re.search(r"channel-probe.*\]\*", printed)
+    assert "the 39 clips of cv-grouped+audio" in printed
+    assert re.search(r"channel-probe.*\d\*", printed)
     assert f1(RESULTS.read_table()).n["majority"].to_dict() == {"cv-grouped": 40, "cv-grouped+audio": 39}
 
     rows.loc[:9, "audio"] = ""
-    printed = cli("bench", saved(rows), "--systems", "majority,channel-probe")[1]
+    cli("bench", saved(rows), "--systems", "majority,channel-probe")
+    printed = (RESULTS.folder / "table.md").read_text()
     assert printed.index("cv-grouped (n=40)") < printed.index("cv-grouped+audio (n=30)")
 
 

@@ -7,7 +7,7 @@ from sklearn import metrics as reference
 from torchmetrics.functional.classification import multiclass_calibration_error
 
 from speechtox.results import metrics
-from speechtox.results.statistics import Bootstrap, interval, p_against_best
+from speechtox.results.statistics import Bootstrap, behind_best, interval, paired_difference
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -27,9 +27,11 @@ def test_ranking_metrics_equal_scikit_learn_in_every_resample(seed, decimals):
     scores = (random.random(400) + 0.4 * positive).round(decimals)  # with ties
     bootstrap = Bootstrap(np.arange(400) // 2, draws=2)
     ours = metrics.ranking_metrics(scores, positive, bootstrap)
+    areas = metrics.roc_auc(scores, positive, bootstrap)
     for draw, weights in enumerate(bootstrap.counts[bootstrap.group_of].T):
         false, true, _ = reference.roc_curve(positive, scores, sample_weight=weights, drop_intermediate=False)
         precision = reference.average_precision_score(positive, scores, sample_weight=weights)
+        assert areas[draw] == pytest.approx(reference.roc_auc_score(positive, scores, sample_weight=weights))
         assert ours["pr_auc"][draw] == pytest.approx(precision)
         assert ours["recall_at_1pct_fpr"][draw] == pytest.approx(true[false <= 0.01].max())
 
@@ -65,6 +67,10 @@ def test_intervals_over_groups_cover_and_those_over_clips_do_not():
     assert by_clip < 0.8
 
 
+def p_against_best(scores, groups):
+    return np.array([each.p for each in behind_best(scores, groups)])
+
+
 def test_equal_systems_are_rarely_told_apart_and_a_worse_one_is():
     random = np.random.default_rng(0)
     false_alarms = [p_against_best(f1_draws(*simulated(random, [0.8] * 8)), 100).min() <= 0.05 for _ in range(400)]
@@ -76,3 +82,10 @@ def test_equal_systems_are_rarely_told_apart_and_a_worse_one_is():
 def test_identical_systems_tie():
     groups, targets, (predicted,) = simulated(np.random.default_rng(0), [0.8])
     assert p_against_best(f1_draws(groups, targets, [predicted, predicted]), 100).tolist() == [1, 1]
+
+
+@given(st.integers(0, 10**6), st.integers(5, 60), st.floats(0.5, 0.9))
+def test_an_interval_leaves_out_zero_exactly_when_p_is_small(seed, groups, accuracy):
+    scores = f1_draws(*simulated(np.random.default_rng(seed), [0.85, accuracy, 0.7], groups))
+    for each in (*behind_best(scores, groups), paired_difference(scores[1], scores[0], groups)):
+        assert (each.low > 1e-9 or each.high < -1e-9) == (each.p <= 0.05)

@@ -29,7 +29,8 @@ def test_a_results_folder_gives_the_figures_that_it_gave(folder, cli):
     assert cli("report")[0] == 0
     expected, rebuilt = (pd.read_csv(Path(home, "demo/table.csv")) for home in (folder, "results"))
     expected = expected.drop(columns="note", errors="ignore")  # it says so once the rows are outdated
-    pd.testing.assert_frame_equal(rebuilt[expected.columns], expected, atol=1e-5)
+    keys = ["system", "profile", "audio", "evaluation", "metric"]  # later releases add metrics and evaluations
+    pd.testing.assert_frame_equal(expected[keys].merge(rebuilt)[expected.columns], expected, atol=1e-5)
 
 
 def test_a_setting_that_format_1_took_unchecked_does_not_lock_a_model(monkeypatch):

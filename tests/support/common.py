@@ -44,3 +44,8 @@ def serving(handler):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def harmless_calm(table, name="clips"):
+    """A card for the table, in which `calm` is the harmless class."""
+    return written(f"{name}.yaml", f"table: {saved(table, f'{name}.csv')}\nharmless: calm")

@@ -12,7 +12,7 @@ from speechtox.runtime.specs import levels
 
 TELUGU = [chr(code) for code in range(0x0C01, 0x0C57)]
 LETTERS = [*string.ascii_letters, *string.digits, *".,!?'", *TELUGU]
-ARCHITECTURES = ("whisper", "wav2vec2", "hubert", "distilbert", "albert", "bert")
+ARCHITECTURES = ("whisper", "wav2vec2", "hubert", "distilbert", "albert", "bert", "toxic")
 SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
 
 
@@ -41,6 +41,19 @@ def save_checkpoints(folder):
         "wav2vec2": (hf.Wav2Vec2Model(hf.Wav2Vec2Config(**waveform)), hf.Wav2Vec2FeatureExtractor()),
         "hubert": (hf.HubertModel(hf.HubertConfig(**waveform)), hf.Wav2Vec2FeatureExtractor()),
     }
+    harms = dict(enumerate(["toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"]))
+    toxic = hf.BertConfig(
+        vocab_size=len(pieces),
+        initializer_range=0.3,
+        id2label=harms,
+        problem_type="multi_label_classification",
+        **SIZES,
+    )
+    moods = hf.Wav2Vec2Config(
+        id2label=dict(enumerate(["neutral", "angry", "happy"])), initializer_range=0.3, **waveform
+    )
+    parts["toxic"] = (hf.BertForSequenceClassification(toxic), wordpiece)
+    parts["moods"] = (hf.Wav2Vec2ForSequenceClassification(moods), hf.Wav2Vec2FeatureExtractor())
     for name, saved in parts.items():
         for part in saved:
             part.save_pretrained(folder / name)
@@ -48,6 +61,8 @@ def save_checkpoints(folder):
 
 
 def architecture(checkpoint):
+    if "toxic" in checkpoint:
+        return "toxic"
     if "IndicBART" in checkpoint:
         return "albert"
     return next((name for name in ARCHITECTURES[:4] if name in checkpoint), "bert")

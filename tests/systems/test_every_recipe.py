@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 import torch
 
-from speechtox.data.conditions import AUDIO_COLUMNS
 from speechtox.data.loading import load_task
 from speechtox.engine.description import new_system
 from speechtox.recipe import PROFILES, builtin_recipes, find_recipe
 from speechtox.runtime.hardware import device
 from speechtox.systems.base import Context
+from speechtox.systems.flagship import Flagship
 from speechtox.systems.module import Classifier
 from speechtox.systems.neural import Neural
 from support.tiny import ARCHITECTURES, tiny_recipe
@@ -23,7 +23,7 @@ def distinct_cases():
     cases = {}
     for name in sorted(builtin_recipes(), key=len):
         for profile in PROFILES:
-            if find_recipe(name).only in (None, profile):
+            if find_recipe(name).only in (None, profile) and "toxic-bert" not in name:  # see test_untrained.py
                 recipe = tiny_recipe(name, profile, {kind: kind for kind in ARCHITECTURES})
                 cases.setdefault(json.dumps([recipe.system, recipe.tune], sort_keys=True), (name, profile))
     return sorted(cases.values())
@@ -65,7 +65,7 @@ def test_recipe(name, profile, checkpoints, clips, tmp_path, monkeypatch):
     stop_once_fitted(monkeypatch)
     before = initial_weights(learner, monkeypatch)
     system.start(context)
-    system.fit(clips, clips, context)
+    system.fit(twice(clips) if isinstance(system, Flagship) else clips, clips, context)
 
     if name != "majority":
         assert learner.predict(clips).argmax(1).tolist() == clips.target.tolist()
@@ -84,17 +84,21 @@ def test_recipe(name, profile, checkpoints, clips, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("name", "profile"), [case for case in CASES if is_bimodal(find_recipe(*case))])
-@pytest.mark.parametrize("constant", [AUDIO_COLUMNS, ["text", "sentence"]], ids=["text", "audio"])
+@pytest.mark.parametrize("constant", [["recording", "seconds"], ["text", "sentence"]], ids=["text", "audio"])
 @pytest.mark.slow
 def test_a_bimodal_system_learns_from_each_modality(name, profile, constant, checkpoints, clips, monkeypatch):
     """With one modality the same in every clip, the labels can only come from the other."""
     clips = clips.assign(**{column: clips[column].iloc[0] for column in constant})
     system = new_system(overfitting(tiny_recipe(name, profile, checkpoints)))
     stop_once_fitted(monkeypatch)
-    # A system that calibrates out of fold trusts only what carries over from one group of clips to another.
-    twice = pd.concat([clips, clips.assign(cluster=clips.cluster + 100)])
-    system.fit(clips if isinstance(system, Neural) else twice, clips, Context(("calm", "rude")))
+    system.start(Context(("calm", "rude")))
+    system.fit(clips if isinstance(system, Neural) else twice(clips), clips, system.context)
     assert system.predict(clips).argmax(1).tolist() == clips.target.tolist()
+
+
+def twice(clips):
+    """A system that calibrates out of fold trusts only what carries over from one group of clips to another."""
+    return pd.concat([clips, clips.assign(cluster=clips.cluster + 100)])
 
 
 def stop_once_fitted(monkeypatch):

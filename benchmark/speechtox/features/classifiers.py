@@ -26,7 +26,7 @@ OVERLAP_SHARE = 0.05  # of a window's tokens, so that a phrase on its edge is wh
 TEXTS_AT_ONCE = 4096
 
 
-class Classifier(pretrained.Pretrained, CachedInput):
+class HarmClassifier(pretrained.Pretrained, CachedInput):
     """Its features are [windows, outputs] logits. A long clip passes in windows, and the worst decides.
 
     Args:
@@ -123,7 +123,7 @@ class Classifier(pretrained.Pretrained, CachedInput):
         return self._loaded[0](**placed).logits.float().cpu().numpy()
 
 
-class TextClassifier(Classifier, TextInput):
+class TextClassifier(HarmClassifier, TextInput):
     VERSION = 1
     AUTO_CLASS = "AutoModelForSequenceClassification"
 
@@ -152,7 +152,7 @@ class TextClassifier(Classifier, TextInput):
                         yield start + text, np.stack(found.pop(text))
 
 
-class AudioClassifier(Classifier, RecordingInput):
+class AudioClassifier(HarmClassifier, RecordingInput):
     """`window_seconds` is the most that it hears at once."""
 
     VERSION = 1

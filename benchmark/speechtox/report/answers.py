@@ -45,7 +45,10 @@ def _best(lookup: Lookup, ranked: list[tuple[Entry, Figure]]) -> str:
     level = [full_name(entry) for entry, figure in ranked if round(figure.value - best.value, 6) == 0]
     who = level[0] if len(level) == 1 else f"{some(level, 3)}, level"
     clips = f"the {len(primary):,} clips of {_named(lookup, primary)}"
-    return f"{who}, with {metric_title(primary.metric)} {_shown(best)} on {clips}."
+    text = f"{who}, with {metric_title(primary.metric)} {_shown(best)} on {clips}."
+    if len(set(primary.targets)) == 1:
+        text += f" Every clip is {primary.classes.names[primary.targets[0]]!r}, so always saying that is perfect."
+    return text
 
 
 def _certainty(lookup: Lookup, ranked: list[Entry]) -> str:

@@ -1,5 +1,6 @@
 """One table over all the tasks of a results folder."""
 
+import math
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
@@ -113,7 +114,7 @@ class Leaderboard:
     def _order(self, contender: Contender) -> tuple[float, ...]:
         scores = [score.value for place in self.averaged if (score := contender.score(place))]
         is_outdated = any(each.is_outdated for each in contender.standings.values())
-        return contender.rank or len(self.contenders) + 1, is_outdated, -len(scores), -fmean(scores or [0])
+        return contender.rank or math.inf, is_outdated, -len(scores), -fmean(scores or [0])
 
     def _timed(self, contender: Contender) -> tuple[str, Standing] | None:
         """Its cost on the first task that has it: speed depends on the clips' length."""

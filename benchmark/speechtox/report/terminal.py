@@ -54,7 +54,7 @@ def _show_table(console: Console, section: Section, whole: str) -> None:
     columns: list[list[str]] = []
     for number, heading in enumerate(section.header):
         name, _, remarks = heading.removesuffix(")").partition(" (")
-        remark = ", ".join(each for each in remarks.split(", ") if not each.startswith(("n=", "lower is")))
+        remark = ", ".join(each for each in remarks.split(", ") if not each.startswith("lower is"))
         column = [one_line(text) for text in (name, remark, *(_brief(row[number], number == first) for row in rows))]
         width = min(max(map(len, column)), console.width // 2)
         if sum(len(each[0]) + len(GAP) for each in columns) + width > console.width:

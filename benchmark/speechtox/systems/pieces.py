@@ -11,7 +11,8 @@ from speechtox.data.audio.recordings import Recordings
 from speechtox.data.audio.samples import SAMPLE_RATE, levelled
 from speechtox.data.text import SENTENCE_END, sentence_key
 
-USUAL, LONG = 0.75, 0.95  # quantiles of the training clips
+USUAL, MOST, NEARLY_ALL = 0.75, 0.9, 0.95  # quantiles of the training clips
+LONG_TEXT = 1.5  # times the length that nearly all stay within
 LONG_RECORDING = 2  # times the longest in training
 
 Span = tuple[int, int]  # of characters
@@ -19,24 +20,29 @@ Span = tuple[int, int]  # of characters
 
 @dataclass(frozen=True)
 class Sizes:
-    sentences: int  # in a usual clip
-    characters: int  # likewise
-    longest: int  # characters in a long one
+    sentences: int  # that most clips stay within
+    characters: int  # in a usual one
+    longest: int  # characters; a longer text is always cut
     seconds: float  # of the longest recording
 
     @classmethod
     def of(cls, train: pd.DataFrame) -> "Sizes":
         texts = train.text[train.text != ""]
         sentences, characters = [len(_sentences(text)) for text in texts] or [1], [len(text) for text in texts] or [1]
-        usual = [int(np.quantile(each, USUAL, method="higher")) for each in (sentences, characters)]
-        return cls(usual[0], max(usual[1], 2), int(np.quantile(characters, LONG, method="higher")), train.seconds.max())
+        longest = int(LONG_TEXT * np.quantile(characters, NEARLY_ALL))
+        usual = max(int(np.quantile(characters, USUAL)), 2)
+        has_passages = np.mean(np.greater(sentences, 1)) > 1 - NEARLY_ALL
+        return cls(
+            max(int(np.quantile(sentences, MOST)), 2 if has_passages else 1),
+            usual,
+            max(longest, usual),
+            train.seconds.max(),
+        )
 
     def spans(self, text: str) -> list[Span]:
         sentences = _sentences(text)
-        is_usual = len(sentences) <= self.sentences or len(text) <= self.characters
-        if is_usual and len(text) <= self.longest:
-            return [(0, len(text))]
-        if self.sentences > 1 and len(text) <= self.longest:  # it has learned from passages, and this is one
+        is_one_piece = len(sentences) == 1 or len(text) <= self.characters
+        if len(text) <= self.longest and (is_one_piece or self.sentences > 1):  # above 1, it has learned from passages
             return [(0, len(text))]
         runs = [sentences[at : at + self.sentences] for at in range(0, len(sentences), self.sentences)]
         return [span for run in runs for span in self._windows(text, run[0][0], run[-1][1])]
