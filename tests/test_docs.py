@@ -10,10 +10,14 @@ from support.common import BIN, ROOT
 
 pytestmark = pytest.mark.slow
 
-SMALLER = {"google-bert/bert-base-multilingual-cased": "bert", "FacebookAI/xlm-roberta-base": "distilbert"}
+SMALLER = {
+    "unitary/toxic-bert": "toxic",
+    "google-bert/bert-base-multilingual-cased": "bert",
+    "FacebookAI/xlm-roberta-base": "distilbert",
+}
 
 
-@pytest.mark.parametrize("page", ["architecture.md", "own-data.md", "own-model.md", "predict.md"])
+@pytest.mark.parametrize("page", ["architecture.md", "own-data.md", "own-model.md", "predict.md", "transfer.md"])
 def test_the_examples_in_the_docs_run(page, checkpoints):
     """A block that starts with `# name.ext` is saved as that file; `sh` and `python` blocks are run, in order."""
     shutil.copytree(ROOT / "datasets/demo", ".", dirs_exist_ok=True)

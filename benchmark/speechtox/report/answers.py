@@ -83,7 +83,7 @@ def _against_paper(lookup: Lookup, subset: Subset) -> str:
     paper = max(lookup.papers(subset).values(), key=lambda row: row.macro_f1)
     ranked = lookup.best_first(subset)
     best, figure = ranked[0]
-    place = "above" if figure.low > paper.macro_f1 else "below" if figure.high < paper.macro_f1 else "not clearly off"
+    place = "above" if figure.low > paper.macro_f1 else "below" if figure.high < paper.macro_f1 else "within error of"
     text = (
         f"On {_named(lookup, subset)} our best, {full_name(best)}, has {_shown(figure)}, "
         f"{place} the best published {paper.macro_f1:.3f} ({paper.system}"
@@ -91,8 +91,8 @@ def _against_paper(lookup: Lookup, subset: Subset) -> str:
     ours = next(((entry, each) for entry, each in ranked if entry.key.system == paper.system), None)
     if ours is None:
         return f"{text})."
-    how = ", on synthetic speech," if ours[0].key.audio == "synthetic" else ""
-    return f"{text}; our {ours[0].key.profile} run of it{how} has {ours[1].value_text})."
+    how = f"{ours[0].key.profile} profile" + (", synthetic speech" if ours[0].key.audio == "synthetic" else "")
+    return f"{text}; our run of it has {ours[1].value_text}, {how})."
 
 
 def _elsewhere(lookup: Lookup, best: Entry) -> str:

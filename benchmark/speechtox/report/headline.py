@@ -4,7 +4,7 @@ import numpy as np
 
 from speechtox.data.audit import NO_WORDS, SILENCE
 from speechtox.report.lookup import Lookup
-from speechtox.report.sections import KEY, NOT_RUN, TIED, Cell, Section, label, metric_title, outdated_notes
+from speechtox.report.sections import KEY, NOT_RUN, OUTDATED, TIED, Cell, Section, label, metric_title, outdated_notes
 from speechtox.results.details import P_AGAINST_BEST
 from speechtox.results.entries import Entry
 from speechtox.results.records import OK
@@ -21,7 +21,9 @@ def headline(lookup: Lookup) -> Section:
     section = scores_table(
         lookup, f"{lookup.task.title}: {metric_title(comparison.primary.metric)}", comparison.leading
     )
-    section.notes += outdated_notes(comparison.ranked)
+    section.notes = [note for note in section.notes if not note.startswith(OUTDATED)] + outdated_notes(
+        comparison.ranked
+    )
     return section
 
 

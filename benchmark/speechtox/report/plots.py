@@ -95,8 +95,8 @@ def _title(lookup: Lookup, subset: Subset) -> str:
 
 
 def _current_first(ranked: list[tuple[Entry, Figure]]) -> list[tuple[Entry, Figure]]:
-    """The best few, with outdated rows only if there is room."""
-    chosen = sorted(ranked, key=lambda pair: bool(pair[0].outdated))[:ROWS]
+    """The best few, with outdated rows only if they lead or there is room."""
+    chosen = ranked[:1] + sorted(ranked[1:], key=lambda pair: bool(pair[0].outdated))[: ROWS - 1]
     return [pair for pair in ranked if pair in chosen]
 
 

@@ -61,6 +61,10 @@ class Section:
     def texts(self) -> list[list[str]]:
         return [[str(cell) for cell in row] for row in self.rows]
 
+    def first_rows(self, count: int) -> list[int]:
+        """Those to show if there is room for only so many: outdated ones give way."""
+        return sorted(sorted(range(len(self.rows)), key=lambda number: OUTDATED in str(self.rows[number][0]))[:count])
+
     def key_to_marks(self) -> list[str]:
         """Of those that it has."""
         used = {mark for row in self.rows for cell in row if isinstance(cell, Cell) for mark in cell.marks}

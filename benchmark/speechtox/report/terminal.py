@@ -47,7 +47,7 @@ def show_leaderboard(section: Section) -> None:
 
 def _show_table(console: Console, section: Section, whole: str) -> None:
     """As many columns as fit. The first of figures has its intervals."""
-    rows = section.rows[:ROWS]
+    rows = [section.rows[number] for number in section.first_rows(ROWS)]
     if not rows:
         return
     first = next((n for n in range(len(section.header)) if any(isinstance(row[n], Cell) for row in rows)), 0)

@@ -1,4 +1,4 @@
-"""HateMM (Das et al. 2023): whole videos, in the split of Lang et al."""
+"""HateMM (Das et al. 2023): whole videos, in the split of Jian-Lang/MoRE."""
 
 from pathlib import Path
 

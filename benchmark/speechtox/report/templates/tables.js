@@ -2,6 +2,7 @@
 for (const heading of document.querySelectorAll(".sortable thead th")) {
   heading.addEventListener("click", () => {
     const body = heading.closest("table").tBodies[0];
+    heading.closest(".scroll").parentNode.querySelector(":scope > .all-rows")?.click();
     const text = row => row.cells[heading.cellIndex].textContent;
     const number = row => parseFloat(text(row).replaceAll(",", ""));
     const startsLow = "lowerIsBetter" in heading.dataset || heading.cellIndex === 0;
