@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 # Values reach the command through the environment, so spaces and quotes in them stay text.
-export TASK DATA SYSTEMS PROFILE SEEDS FIRST_SEED AUDIO EVALUATIONS TRANSFER CONDITIONS CONDITION_CLIPS OUT ONLY RERUN
+export TASK DATA SYSTEMS PROFILE SEEDS FIRST_SEED AUDIO EVALUATIONS TRANSFER CONDITIONS CONDITION_CLIPS OUT ONLY RERUN TORCH_INDEX
 option = $(if $(value $(1)),--$(2) "$$$(1)")
 
 .PHONY: bench test lint quick golden speed install
@@ -31,11 +31,13 @@ lint: $(READY)
 	$(BIN)/mypy
 
 speed: $(READY)
+	$(BIN)/pip install --quiet --editable ".[peers]"
 	@$(BIN)/speechtox speed $(call option,DATA,data) $(call option,OUT,out) $(call option,ONLY,only)
 
 install: $(READY)
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(if $(value TORCH_INDEX),$(BIN)/pip install --quiet torch torchaudio --index-url "$$TORCH_INDEX")
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	@touch $@

@@ -1,13 +1,7 @@
 """speechtox: a benchmark suite for detecting hate and toxicity in speech."""
 
 import importlib
-import os
 from typing import Any
-
-# oneDNN and PyTorch's layer over it each keep kernels for the last 1,024 shapes. Without padding few shapes return,
-# and the kept kernels fragment the heap by gigabytes. Both settings are read once, at the first matrix product.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
-os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {

@@ -113,7 +113,7 @@ def _parser() -> argparse.ArgumentParser:
     sub = command(_cache)
     sub.add_argument("--prune", metavar="DAYS", type=float, help="delete what was not used for this long; 0 for all")
     sub = command(_speed, "--out")
-    sub.add_argument("--data", metavar="DIR", help="holds telugu/ and detoxy/; without it, the demo's clips are used")
+    sub.add_argument("--data", metavar="DIR", help="holds a folder per dataset; without it, the demo's clips are used")
     sub.add_argument("--only", metavar="A,B", help="some of the paths that docs/speed.md names")
     return parser
 
@@ -311,7 +311,7 @@ def _cache(prune: float | None) -> None:
 
 
 def _speed(data: str | None, out: str, only: str | None) -> None:
-    """time each path beside the usual way of doing it"""
+    """time each path beside the fastest other libraries"""
     from speechtox.speed.suite import run_suite
 
     run_suite(Path(data) if data else None, Path(out), only.split(",") if only else None)

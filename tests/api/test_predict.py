@@ -130,7 +130,7 @@ def test_nothing_is_overwritten(models, clips_table, rows, cli):
     assert pd.read_csv("clips.csv", dtype=str).equals(rows)
 
 
-@pytest.mark.parametrize("class_path", ["pathlib.Path", "own.py:Class", "speechtox.runtime.cache.FileLock"])
+@pytest.mark.parametrize("class_path", ["pathlib.Path", "own.py:Class", "speechtox.runtime.locks.FileLock"])
 def test_loading_builds_nothing_from_outside(models, class_path):
     shutil.copytree(models["text"], "model")
     manifest = json.loads(Path("model/model.json").read_text())

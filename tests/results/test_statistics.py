@@ -89,3 +89,18 @@ def test_an_interval_leaves_out_zero_exactly_when_p_is_small(seed, groups, accur
     scores = f1_draws(*simulated(np.random.default_rng(seed), [0.85, accuracy, 0.7], groups))
     for each in (*behind_best(scores, groups), paired_difference(scores[1], scores[0], groups)):
         assert (each.low > 1e-9 or each.high < -1e-9) == (each.p <= 0.05)
+
+
+def test_draws_in_blocks_give_the_same_figures(monkeypatch):
+    random = np.random.default_rng(0)
+    scores, positive = random.random(200), random.random(200) < 0.4
+
+    def figures():
+        bootstrap = Bootstrap(np.arange(200) // 2, draws=50)
+        counts = bootstrap.confusions(positive.astype(int), (scores > 0.5).astype(int), 2)
+        ranked = metrics.ranking_metrics(scores, positive, bootstrap).values()
+        return np.stack([metrics.macro_f1(counts), metrics.roc_auc(scores, positive, bootstrap), *ranked])
+
+    whole = figures()
+    monkeypatch.setattr("speechtox.results.statistics.BLOCK_CELLS", 1500)
+    assert figures() == pytest.approx(whole)

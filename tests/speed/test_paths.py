@@ -6,13 +6,20 @@ from speechtox.speed import paths, scale
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("path", ["whisper", "text", "finetune_step"])
-def test_both_sides_of_a_speed_path_run(path, checkpoints, tmp_path):
-    setting = paths.Setting(None, tmp_path, checkpoints["whisper"], checkpoints["bert"])
-    for side in ("ours", "usual"):
-        seconds, measured = getattr(paths, f"{path}_{side}")(setting)
-        assert seconds > 0
-        assert "clips" in measured
+@pytest.mark.parametrize(
+    ("side", "sample"),
+    [
+        ("whisper_ours", "16 clips"),
+        ("text_ours", "distinct transcripts"),
+        ("transcription_ours", "word error rate"),
+        ("finetune_step_ours", "4 clips"),
+        ("finetune_step_usual", "4 clips"),
+    ],
+)
+def test_a_side_of_a_speed_path_runs(side, sample, checkpoints, tmp_path):
+    seconds, measured = getattr(paths, side)(paths.Setting(None, tmp_path, checkpoints["whisper"], checkpoints["bert"]))
+    assert seconds > 0
+    assert sample in measured
 
 
 def test_the_scale_path_runs_its_three_systems_on_every_clip(checkpoints, tmp_path):

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from filelock import FileLock
-
 from speechtox.data.card import find_card
 from speechtox.engine.outdated import outdated_rows
 from speechtox.errors import InputError, unknown
@@ -13,6 +11,7 @@ from speechtox.results.folder import TASK_FILE, Results
 from speechtox.runtime import cache
 from speechtox.runtime.console import say
 from speechtox.runtime.files import digest
+from speechtox.runtime.locks import locked
 
 
 def results_in(out: str | Path) -> list[Results]:
@@ -41,7 +40,7 @@ def write_report(results: Results, reuse: bool = False) -> Summary:
 def write_leaderboard(out: Path, fresh: list[Summary]) -> list[Summary]:
     """Over every task in the folder. Returns their summaries; those that are not `fresh` are brought up to date."""
     known, summaries = {summary.name: summary for summary in fresh}, []
-    with FileLock(cache.root() / "locks" / digest(out.resolve())):
+    with locked(cache.root() / "locks" / digest(out.resolve()), "the leaderboard"):
         for results in results_in(out):
             try:
                 summaries.append(known.get(results.folder.name) or write_report(results, reuse=True))

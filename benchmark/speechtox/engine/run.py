@@ -68,7 +68,7 @@ class Run:
             mine = False
             if distributed.rank() == 0:
                 with suppress(Timeout):
-                    held.enter_context(self.results.lock(planned.name).acquire(timeout=-1 if wait else 0))
+                    held.enter_context(self.results.lock(planned.name, wait))
                     self.results.restore(planned)
                     mine = True
             if not distributed.agreed(mine):

@@ -1,6 +1,7 @@
 """Running networks fast on inputs whose shapes keep changing."""
 
 import ctypes
+import os
 import platform
 
 import torch
@@ -15,6 +16,10 @@ TYPICAL_ROWS = 512  # a hint for oneDNN's weight layout; any number of rows work
 
 def expect_varying_shapes() -> None:
     """Without padding, nearly every batch has a new shape."""
+    # oneDNN and PyTorch's layer over it each keep kernels for the last 1,024 shapes, and those fragment the heap by
+    # gigabytes. Both settings are read once, at the first matrix product.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
     torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN's attention builds a plan for each one
     # glibc hands each large tensor back to the system, and faulting its pages in again can take a third of a step.
     if platform.libc_ver()[0] == "glibc":
@@ -37,12 +42,17 @@ class PackedLinear(nn.Module):
 def for_inference(model: nn.Module) -> nn.Module:
     expect_varying_shapes()
     model = model.requires_grad_(False).eval().to(hardware.device(), hardware.dtype())
-    has_onednn = torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2")
     if hardware.precision() == "bf16" and not hardware.computes_in_bf16():
         say("This hardware has no bf16, so it is emulated, slowly. Unset SPEECHTOX_PRECISION to use fp32.")
-    elif hardware.device().type == "cpu" and has_onednn:
+    elif hardware.device().type == "cpu" and _can_pack():
         _pack_linear_layers(model)
     return model
+
+
+def _can_pack() -> bool:
+    """The two operators are private, so a PyTorch may lack them."""
+    has_operators = all(hasattr(torch.ops.mkldnn, name) for name in ("_reorder_linear_weight", "_linear_pointwise"))
+    return has_operators and torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx2"))
 
 
 def _pack_linear_layers(model: nn.Module) -> None:

@@ -28,7 +28,7 @@ class Comparison:
         self.task = task
         by_row = groupby(records, key=lambda record: record.row)
         self.entries = [Entry(list(seeds), task, (outdated or {}).get(row, "")) for row, seeds in by_row]
-        self._resamples = lru_cache(maxsize=3)(lambda groups: Bootstrap(np.frombuffer(groups, int)))
+        self._resamples = lru_cache(maxsize=2)(lambda groups: Bootstrap(np.frombuffer(groups, int)))
         self.whole = self._evaluations(records)
         partly_recorded = [each for each in self.whole if 0 < each.recorded.sum() < len(each)]
         self.with_audio = [each.where(each.recorded, WITH_AUDIO) for each in partly_recorded]

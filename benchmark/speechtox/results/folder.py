@@ -2,12 +2,12 @@
 
 import zlib
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
-from filelock import FileLock
 from pydantic import BaseModel
 
 from speechtox.data.task import Task
@@ -16,6 +16,7 @@ from speechtox.errors import InputError, some
 from speechtox.results.records import RECORD_FORMAT, Outcome, Record, TargetRecord, TaskRecord
 from speechtox.runtime.console import say
 from speechtox.runtime.files import read_json_gz, write_json_gz
+from speechtox.runtime.locks import locked
 
 TASK_FILE = "task.json.gz"
 TABLES = ("table.csv", "details.csv", "cost.csv")
@@ -33,9 +34,9 @@ class Results:
         # Apart from the records, which can then be shared: transcripts and paths for the report's error browser.
         self.private_file = folder / "clips.json.gz"
 
-    def lock(self, name: str) -> FileLock:
+    def lock(self, name: str, wait: bool = True) -> AbstractContextManager[None]:
         (self.folder / "locks").mkdir(parents=True, exist_ok=True)
-        return FileLock(self.folder / "locks" / name)
+        return locked(self.folder / "locks" / name, f"{name} in {self.folder}", wait)
 
     def require_ours(self, inputs: list[Path]) -> None:
         """Before anything is written. `inputs` are the files that the task was read from."""

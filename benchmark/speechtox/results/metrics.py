@@ -81,10 +81,13 @@ def roc_auc(scores: np.ndarray, positive: np.ndarray, bootstrap: Bootstrap) -> n
     levels = np.unique(scores[positive])
     # Odd steps are the positive clips' scores, and even ones what lies between them.
     step, steps = np.searchsorted(levels, scores) + np.searchsorted(levels, scores, "right"), 2 * len(levels) + 1
-    negatives = bootstrap.totals(step, steps, ~positive)
-    positives = bootstrap.totals(step // 2, len(levels) + 1, positive)[:, :-1]
-    outscored = negatives.cumsum(-1)[:, 1::2] - negatives[:, 1::2] / 2
-    return ratio((positives * outscored).sum(-1), positives.sum(-1) * negatives.sum(-1), np.nan)
+    areas = []
+    for block in bootstrap.blocks():
+        negatives = block.totals(step, steps, ~positive)
+        positives = block.totals(step // 2, len(levels) + 1, positive)[:, :-1]
+        outscored = negatives.cumsum(-1)[:, 1::2] - negatives[:, 1::2] / 2
+        areas.append(ratio((positives * outscored).sum(-1), positives.sum(-1) * negatives.sum(-1), np.nan))
+    return np.concatenate(areas)
 
 
 def ranking_metrics(scores: np.ndarray, positive: np.ndarray, bootstrap: Bootstrap) -> dict[str, np.ndarray]:
@@ -92,11 +95,12 @@ def ranking_metrics(scores: np.ndarray, positive: np.ndarray, bootstrap: Bootstr
     # Only thresholds at a positive clip's score can raise either figure. Each clip counts from the first it passes.
     thresholds = np.unique(-scores[positive])
     steps = len(thresholds) + 1
-    by_step = bootstrap.totals(np.searchsorted(thresholds, -scores) + positive * steps, 2 * steps)
-    gained = by_step[:, steps:]
-    false, true = by_step[:, :steps].cumsum(-1), gained.cumsum(-1)
-    allowed = false <= LOW_FALSE_POSITIVE_RATE * false[:, -1:] + 1e-9
-    return {
-        "pr_auc": ratio((gained * ratio(true, true + false)).sum(-1), true[:, -1], np.nan),
-        "recall_at_1pct_fpr": ratio((true * allowed).max(-1), true[:, -1], np.nan),
-    }
+    cells, precisions, recalls = np.searchsorted(thresholds, -scores) + positive * steps, [], []
+    for block in bootstrap.blocks():
+        by_step = block.totals(cells, 2 * steps)
+        gained = by_step[:, steps:]
+        false, true = by_step[:, :steps].cumsum(-1), gained.cumsum(-1)
+        allowed = false <= LOW_FALSE_POSITIVE_RATE * false[:, -1:] + 1e-9
+        precisions.append(ratio((gained * ratio(true, true + false)).sum(-1), true[:, -1], np.nan))
+        recalls.append(ratio((true * allowed).max(-1), true[:, -1], np.nan))
+    return {"pr_auc": np.concatenate(precisions), "recall_at_1pct_fpr": np.concatenate(recalls)}

@@ -1,35 +1,48 @@
 """Uncertainty, from a bootstrap that resamples groups of clips. Index 0 of every array of draws is the data itself."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
 
 DRAWS = 1000
+BLOCK_CELLS = 2**24  # clips times draws
 LEVEL = 0.95
 MIN_GROUPS = 5  # resamples of fewer are too alike to give an interval or a test
 
 
-class Bootstrap:
-    """One set of resamples for a set of clips. Systems that share it are compared pair by pair."""
+class Resamples:
+    """`counts` is [groups, draws]: how often each group is drawn."""
 
-    def __init__(self, groups: np.ndarray, draws: int = DRAWS, seed: int = 0) -> None:
-        names, self.group_of = np.unique(groups, return_inverse=True)
-        random, count = np.random.default_rng(seed), len(names)
-        self.counts = np.ones((count, draws + 1), np.float32)  # [groups, draws]: how often each is drawn
-        for draw in range(1, draws + 1):
-            self.counts[:, draw] = np.bincount(random.integers(count, size=count), minlength=count)
-
-    @property
-    def groups(self) -> int:
-        return len(self.counts)
+    def __init__(self, group_of: np.ndarray, counts: np.ndarray) -> None:
+        self.group_of, self.counts = group_of, counts
 
     def totals(self, cells: np.ndarray, size: int, values: np.ndarray | None = None) -> np.ndarray:
         """[draws, size]: in each resample, the sum of `values` (1 by default) over the clips in each cell."""
         values = np.ones(len(cells)) if values is None else values
-        by_group = sparse.csr_array((values.astype(np.float32), (cells, self.group_of)), (size, len(self.counts)))
-        return (by_group @ self.counts).T.astype(float)
+        by_group = sparse.csc_array((values.astype(np.float32), (cells, self.group_of)), (size, len(self.counts)))
+        return np.concatenate([(by_group @ block.counts).T for block in self.blocks()], dtype=float)
+
+    def blocks(self) -> Iterator["Resamples"]:
+        """The draws, a few at a time, so that what is computed for every clip in every draw need not be held."""
+        width = max(BLOCK_CELLS // len(self.group_of), 1)
+        for start in range(0, self.counts.shape[1], width):
+            yield Resamples(self.group_of, np.ascontiguousarray(self.counts[:, start : start + width], np.float32))
+
+
+class Bootstrap(Resamples):
+    """One set of resamples for a set of clips. Systems that share it are compared pair by pair."""
+
+    def __init__(self, groups: np.ndarray, draws: int = DRAWS, seed: int = 0) -> None:
+        names, group_of = np.unique(groups, return_inverse=True)
+        random, self.groups = np.random.default_rng(seed), len(names)
+        counts = np.ones((draws + 1, self.groups), np.uint8)
+        for draw in range(1, draws + 1):
+            counts[draw] = np.bincount(random.integers(self.groups, size=self.groups), minlength=self.groups)
+        is_one_block = len(groups) * len(counts) <= BLOCK_CELLS
+        super().__init__(group_of, np.ascontiguousarray(counts.T, np.float32) if is_one_block else counts.T)
 
     def confusions(self, targets: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
         return self.totals(targets * classes + predicted, classes**2).reshape(-1, classes, classes)

@@ -17,10 +17,10 @@ from typing import Any
 
 import numpy as np
 import xxhash
-from filelock import FileLock
 
 from speechtox.errors import InputError
 from speechtox.runtime.files import digest, write_atomic
+from speechtox.runtime.locks import locked
 
 CHECKSUM_BYTES = 8
 SPARE_BYTES = 200 * 2**20  # left free for results
@@ -83,7 +83,7 @@ class Shelf:
 
     def lock(self) -> AbstractContextManager[Any]:
         """Held while filling the shelf, so that processes which share the cache compute each entry once."""
-        return nullcontext() if self.memory is not None else FileLock(self.folder / "lock")
+        return nullcontext() if self.memory is not None else locked(self.folder / "lock", self.folder.name)
 
     def require_space(self, needed_bytes: float) -> None:
         if self.memory is not None:

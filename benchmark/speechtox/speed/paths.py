@@ -10,37 +10,36 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 
 import speechtox
 from speechtox.batch import Batch, Shapes
+from speechtox.data.audio import SAMPLE_RATE, decode
 from speechtox.data.audio.recordings import Recordings
 from speechtox.data.loading import load_task
-from speechtox.data.splits import fits, hold_out
 from speechtox.data.task import Task
 from speechtox.engine.description import new_system
 from speechtox.features.encoders import SpeechEncoder, TextEncoder
 from speechtox.features.inference import expect_varying_shapes
+from speechtox.features.transcriber import Transcriber
 from speechtox.networks.cross_modal import CrossModal
 from speechtox.recipe import Recipe, find_recipe
-from speechtox.results.folder import Results
-from speechtox.results.records import OK
-from speechtox.runtime import hardware
-from speechtox.runtime.specs import levels
+from speechtox.runtime import cache, hardware
 from speechtox.speed import usual
 from speechtox.systems.base import Context
 from speechtox.systems.datamodule import Batches, ByLength
 from speechtox.systems.module import Classifier, Optimisation
 from speechtox.systems.neural import Neural
 
-SAMPLED_RECORDINGS, SAMPLED_TEXTS, BULK_CLIPS = 12, 256, 48
+SAMPLED_RECORDINGS, SAMPLED_UTTERANCES, LABELLED_CLIPS, SAMPLED_TEXTS = 16, 32, 6, 2000
 Timing = tuple[float, str]  # seconds, and what was measured
 
 
 @dataclass(frozen=True)
 class Setting:
-    data: Path | None  # holds telugu/ and detoxy/; None takes the demo for both
+    data: Path | None  # holds telugu/, detoxy/ and speechocean762/; None takes the demo for each
     scratch: Path
     whisper: str = "openai/whisper-small"
     bert: str = "google-bert/bert-base-multilingual-cased"
@@ -68,35 +67,85 @@ def _recorded(task: Task) -> pd.DataFrame:
     return task.clips[task.clips.audio != ""]
 
 
-def _usual_seconds_per_clip(encoder: Any, clips: pd.DataFrame) -> float:
-    """Padding makes every clip cost the same, so a sample scales exactly."""
-    count, batch = (SAMPLED_RECORDINGS, 4) if isinstance(encoder, usual.Whisper) else (SAMPLED_TEXTS, 32)
-    encoder, sample = encoder.eval().to(hardware.device()), _spread(clips, count)
-    usual.encode(encoder, sample[:1], 1)
-    return timed(lambda: usual.encode(encoder, sample, batch)) / len(sample)
+def _spoken(setting: Setting) -> pd.DataFrame:
+    """English utterances with `audio` and `text`."""
+    if setting.data is None:
+        return _spread(load_task("demo", read_audio=False).clips, SAMPLED_UTTERANCES)
+    home = setting.data / "speechocean762"
+    table = _spread(pd.read_csv(home / "clips.csv"), SAMPLED_UTTERANCES)
+    return pd.DataFrame({"audio": [str(home / file) for file in table.audio], "text": table.transcript})
 
 
-def whisper_usual(setting: Setting) -> Timing:
-    clips = _recorded(setting.task("telugu", read_audio=False))
-    seconds = _usual_seconds_per_clip(usual.Whisper(setting.whisper), clips) * len(clips)
-    return seconds, f"{SAMPLED_RECORDINGS} clips, scaled up"
+def transcription(setting: Setting, transcribe: Callable[[list[np.ndarray]], list[str]]) -> Timing:
+    """`transcribe` takes int16 samples."""
+    from torchmetrics.functional.text import word_error_rate
+    from whisper.normalizers import EnglishTextNormalizer
+
+    clips, normalised, heard = _spoken(setting), EnglishTextNormalizer(), list[str]()
+    waves = [decode(file) for file in clips.audio]
+    transcribe(waves[:1])
+    seconds = timed(lambda: heard.extend(transcribe(waves)))
+    rate = word_error_rate(list(map(normalised, heard)), list(map(normalised, clips.text)))
+    return seconds, f"{len(clips)} utterances, word error rate {rate:.3f}"
+
+
+def _in_memory(waves: list[np.ndarray]) -> pd.DataFrame:
+    return pd.DataFrame([Recordings().remember(wave) for wave in waves])
+
+
+def transcription_ours(setting: Setting) -> Timing:
+    transcriber = Transcriber(setting.whisper, "en")
+
+    def transcribe(waves: list[np.ndarray]) -> list[str]:
+        with cache.bypassed():
+            return transcriber.transcribe(_in_memory(waves))
+
+    return transcription(setting, transcribe)
+
+
+def labelling(setting: Setting, label: Callable[[str], object]) -> Timing:
+    """From a file to its label, one at a time."""
+    files = sorted(_spoken(setting).audio, key=lambda file: abs(len(decode(file)) / SAMPLE_RATE - 5))[:LABELLED_CLIPS]
+    label(files[0])
+    seconds = timed(lambda: [label(file) for file in files]) / len(files)
+    return seconds, f"mean of the {len(files)} clips nearest 5 s"
+
+
+def labelling_ours(setting: Setting) -> Timing:
+    return labelling(setting, speechtox.load("toxic-bert").predict)
+
+
+def labelling_flagship(setting: Setting) -> Timing:
+    return labelling(setting, speechtox.load(setting.scratch / "english-flagship").predict)
+
+
+def train_english_flagship(setting: Setting) -> Timing:
+    """On the demo, which has audio. The time to predict does not depend on what it has learned."""
+    return timed(lambda: speechtox.train("demo", "flagship", setting.scratch / "english-flagship")), "the demo"
+
+
+def speech_features(setting: Setting, encode: Callable[[list[np.ndarray]], object]) -> Timing:
+    clips = _spread(_recorded(setting.task("telugu", read_audio=False)), SAMPLED_RECORDINGS)
+    waves = [decode(file) for file in clips.audio]
+    encode([waves[0][:-1]])
+    return timed(lambda: encode(waves)), f"{len(waves)} clips of {np.mean(list(map(len, waves))) / SAMPLE_RATE:.0f} s"
 
 
 def whisper_ours(setting: Setting) -> Timing:
-    clips, encoder = _recorded(setting.task("telugu", read_audio=False)), SpeechEncoder(setting.whisper)
-    encoder.frozen_parameters()  # loads the model, which neither side's time includes
-    return timed(lambda: encoder.prepare(Recordings().attach(clips)[0])), f"all {len(clips)} clips, cold"
+    encoder = SpeechEncoder(setting.whisper)
+    return speech_features(setting, lambda waves: encoder.prepare(_in_memory(waves)))
 
 
-def text_usual(setting: Setting) -> Timing:
-    clips = setting.task("detoxy", read_audio=False).clips
-    return _usual_seconds_per_clip(usual.Bert(setting.bert), clips) * len(clips), f"{SAMPLED_TEXTS} clips, scaled up"
+def text_features(setting: Setting, encode: Callable[[list[str]], object]) -> Timing:
+    distinct = setting.task("detoxy", read_audio=False).clips.drop_duplicates("text")
+    texts = _spread(distinct, SAMPLED_TEXTS).text.tolist()
+    encode(["A sentence to warm up with."])
+    return timed(lambda: encode(texts)), f"{len(texts):,} distinct transcripts"
 
 
 def text_ours(setting: Setting) -> Timing:
-    clips, encoder = setting.task("detoxy", read_audio=False).clips, TextEncoder(setting.bert)
-    encoder.frozen_parameters()
-    return timed(lambda: encoder.prepare(clips)), f"all {len(clips):,} clips, cold"
+    encoder = TextEncoder(setting.bert)
+    return text_features(setting, lambda texts: encoder.prepare(pd.DataFrame({"text": texts})))
 
 
 def _step_seconds(classifier: Classifier, batches: Iterable[Batch], mixed: bool, fused: bool) -> float:
@@ -165,65 +214,9 @@ def finetune_step_ours(setting: Setting) -> Timing:
     return _step_seconds(classifier, batches, True, True), f"4 clips, mean of {len(batches) - 1} steps"
 
 
-def table_ours(setting: Setting) -> Timing:
-    return timed(lambda: speechtox.bench(*setting.source("telugu"), out=setting.scratch)), "the default line-up, cold"
-
-
-def table_usual(setting: Setting) -> Timing:
-    """The fits and epochs of our run, with each network's encoders rerun every epoch and padded in full.
-
-    It errs low: only the kept learning rate's epochs count, heads cost nothing, and linear systems encode once.
-    """
-    task, total = setting.task("telugu"), 0.0
-
-    @functools.cache
-    def encoder_seconds(class_path: str, checkpoint: str) -> float:
-        encoder = usual.Whisper(checkpoint) if class_path.endswith("SpeechEncoder") else usual.Bert(checkpoint)
-        return _usual_seconds_per_clip(encoder, _recorded(task))
-
-    for record in Results(setting.scratch / task.card.name).records():
-        if record.status != OK:
-            continue
-        encoders = [level for level in levels(record.recipe, "class_path") if level["class_path"].endswith("Encoder")]
-        per_clip = sum(encoder_seconds(level["class_path"], level["init_args"]["checkpoint"]) for level in encoders)
-        clip_epochs = sum(fit.train_clips * len(fit.history) for fit in record.fits)
-        if clip_epochs and not encoders:
-            per_clip = _padded_training_seconds_per_clip(task, find_recipe(record.system, language=task.card.language))
-        total += per_clip * (clip_epochs or len(task.clips))
-    return total, "its epochs times sampled costs"
-
-
-def _padded_training_seconds_per_clip(task: Task, recipe: Recipe) -> float:
-    clips = hold_out(task.rows(fits(task.clips, "official", 0)[0].train, need_audio=True), 0)[0]
-    classifier, batches = _training_batches(recipe, clips, 32, 4)
-    frames = usual.MEL_FRAMES // recipe.system["init_args"]["audio"]["init_args"]["stride"]
-    return _step_seconds(classifier, (usual.padded_in_full(batch, frames) for batch in batches), False, False) / 32
-
-
-def _flagship(setting: Setting) -> tuple[Any, pd.DataFrame]:
-    folder = setting.scratch / "flagship"
-    if not folder.exists():
-        task, data = setting.source("telugu")
-        speechtox.train(task, "flagship", folder, data)
-    model, clips = speechtox.load(folder), _recorded(setting.task("telugu"))
-    model.predict(clips.audio.iloc[0], transcript=clips.text.iloc[0])
-    return model, clips
-
-
-def predict_one(setting: Setting) -> Timing:
-    model, clips = _flagship(setting)
-    nearest = clips.iloc[(clips.seconds - 10).abs().argsort()[:5]]
-    seconds = timed(lambda: [model.predict(clip.audio, transcript=clip.text) for clip in nearest.itertuples()])
-    return seconds / len(nearest), f"mean of 5 clips of {nearest.seconds.mean():.0f} s"
-
-
-def predict_bulk(setting: Setting) -> Timing:
-    model, clips = _flagship(setting)
-    sample = _spread(clips, BULK_CLIPS)
-    table = setting.scratch / "bulk.csv"
-    sample[["audio", "text"]].to_csv(table, index=False)
-    seconds = timed(lambda: model.predict(table))
-    return seconds, f"{len(sample)} clips, {sample.seconds.sum() / seconds:.0f}x real time"
+def table_of(name: str, setting: Setting) -> Timing:
+    task, data = setting.source(name) if name != "demo" else (name, None)
+    return timed(lambda: speechtox.bench(task, data, out=setting.scratch, rerun=True)), "the default line-up, cold"
 
 
 def quality(plain: bool, setting: Setting) -> Timing:

@@ -1,6 +1,7 @@
 """Running the timed paths and writing speed.md."""
 
 import functools
+import importlib.util
 import multiprocessing
 import os
 import resource
@@ -8,35 +9,67 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
-from speechtox.errors import report_together, unknown
+from speechtox.errors import InputError, report_together, unknown
 from speechtox.report import render
-from speechtox.report.sections import Section
+from speechtox.report.sections import Cell, Section
 from speechtox.runtime import hardware
 from speechtox.runtime.console import say
 from speechtox.runtime.files import write_atomic
-from speechtox.speed import paths, scale
+from speechtox.speed import paths, peers, scale
 from speechtox.speed.paths import Setting, Timing
 
 Side = Callable[[Setting], Timing]
-COMPARED: dict[str, tuple[str, Side, Side]] = {
-    "whisper": ("Whisper-small, decoding included", paths.whisper_ours, paths.whisper_usual),
-    "text": ("mBERT", paths.text_ours, paths.text_usual),
-    "fusion-step": ("A training step of Attentive Fusion", paths.fusion_step_ours, paths.fusion_step_usual),
-    "finetune-step": (
-        "A fine-tuning step of Whisper-small + mBERT",
-        paths.finetune_step_ours,
-        paths.finetune_step_usual,
+
+
+@dataclass(frozen=True)
+class Compared:
+    title: str
+    ours: dict[str, Side]
+    others: dict[str, Side]  # by name
+    has_peers: bool = True  # if not, the other side is stock transformers
+
+
+COMPARED = {
+    "transcribe": Compared("Transcribing", {"": paths.transcription_ours}, {"faster-whisper": peers.transcription}),
+    "predict": Compared(
+        "A raw recording to its label",
+        {", toxic-bert": paths.labelling_ours, ", flagship": paths.labelling_flagship},
+        {"faster-whisper, then toxic-bert": peers.cascade},
     ),
-    "table": ("The whole table", paths.table_ours, paths.table_usual),
+    "whisper": Compared("Whisper-small's features", {"": paths.whisper_ours}, {"CTranslate2": peers.whisper_encoder}),
+    "text": Compared(
+        "mBERT's features",
+        {"": paths.text_ours},
+        {"sentence-transformers": peers.sentence_transformers, "ONNX Runtime": peers.onnx_runtime},
+    ),
+    "fusion-step": Compared(
+        "A step of Attentive Fusion", {"": paths.fusion_step_ours}, {"padded, fp32": paths.fusion_step_usual}, False
+    ),
+    "finetune-step": Compared(
+        "A step of Whisper-small + mBERT",
+        {"": paths.finetune_step_ours},
+        {"padded, fp32": paths.finetune_step_usual},
+        False,
+    ),
 }
-PATHS = (*COMPARED, "predict", "cli", "scale", "quality")
+PATHS = (*COMPARED, "demo", "table", "cli", "scale", "quality")
+# What each library reads to keep to AVX2. ONNX Runtime has no such setting, and keeps its advantage.
+AVX2_ALONE = {
+    "SPEECHTOX_PRECISION": "fp32",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "CT2_FORCE_CPU_ISA": "AVX2",
+}
 COMMAND_RUNS = "median of 3"  # in processes of their own, whose memory is not measured
 MEMORY_SAMPLE_SECONDS = 0.5
 SCALE_CLIPS = (14_000, 140_000)
@@ -58,21 +91,37 @@ def _bytes_in_descendants() -> int:
     return total
 
 
-def measure(side: Side, setting: Setting, cache: str) -> tuple[float, list[str]]:
-    """Seconds, and the table's cells: time, peak memory, what was measured. Each `cache` name starts empty."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    gigabytes: float
+    what: str
+
+    @property
+    def time(self) -> str:
+        return f"{self.seconds:,.2f}" if self.seconds < 100 else f"{self.seconds:,.0f}"
+
+
+def measure(side: Side, setting: Setting, cache: str, variables: dict[str, str]) -> Measured:
+    """In a new process with those variables. Each `cache` name starts empty."""
+    with mock.patch.dict(os.environ, variables), ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         timing, together = pool.submit(_in_child, side, setting, cache), 0
         while not wait([timing], MEMORY_SAMPLE_SECONDS).done:
             together = max(together, _bytes_in_descendants())
         seconds, what, alone = timing.result()
-    gigabytes = max(alone, together) / 1e9
-    return seconds, [f"{seconds:,.3f}" if seconds < 10 else f"{seconds:,.0f}", f"{gigabytes:.1f}", what]
+    return Measured(seconds, max(alone, together) / 1e9, what)
 
 
-def compare(name: str, setting: Setting) -> list[str]:
-    title, ours, usual = COMPARED[name]
-    (fast, fast_cells), (slow, slow_cells) = measure(ours, setting, name), measure(usual, setting, name)
-    return [title, f"{slow / fast:.1f}x", *fast_cells, *slow_cells]
+def compared_rows(name: str, setting: Setting, mode: str, variables: dict[str, str]) -> list[list[Cell | str]]:
+    path, rows = COMPARED[name], list[list[Cell | str]]()
+    others = {other: measure(side, setting, f"{name}-{mode}", variables) for other, side in path.others.items()}
+    for remark, side in path.ours.items():
+        ours = measure(side, setting, f"{name}-{mode}", variables)
+        for other, theirs in others.items():
+            what = ours.what if ours.what == theirs.what else f"{ours.what} / {theirs.what}"
+            ratio, memory = f"{theirs.seconds / ours.seconds:.1f}x", f"{ours.gigabytes:.1f} / {theirs.gigabytes:.1f}"
+            rows.append([path.title + remark, mode, other, ratio, f"{ours.time} / {theirs.time}", memory, what])
+    return rows
 
 
 def _command(arguments: list[str], setting: Setting) -> Timing:
@@ -95,35 +144,50 @@ def _commands(setting: Setting, after_table: bool) -> dict[str, list[str]]:
     return commands | (repeats if after_table else {})
 
 
+def _timed_alone(chosen: Sequence[str]) -> dict[str, Side]:
+    sides: dict[str, Side] = {}
+    for name, task in (("demo", "demo"), ("table", "telugu")):
+        if name in chosen:
+            sides[name] = functools.partial(paths.table_of, task)
+    if "scale" in chosen:
+        sides |= {f"bench, {clips:,} clips": functools.partial(scale.bench_of, clips) for clips in SCALE_CLIPS}
+    if "quality" in chosen:
+        sides["flagship, with the shortcuts"] = functools.partial(paths.quality, False)
+        sides["flagship, the plain path"] = functools.partial(paths.quality, True)
+    return sides
+
+
 def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
     report_together([str(unknown("path", name, PATHS)) for name in only or () if name not in PATHS])
     chosen = only or PATHS
-    machine = f"{hardware.description()}, {hardware.precision()}, on {'Telugu and DeToxy' if data else 'the demo'}"
-    header = ["path", "speed-up", "ours (s)", "peak GB", "ours", "usual (s)", "peak GB", "usual"]
-    compared, alone = (
-        Section(f"Beside the usual way: {machine}", header),
-        Section("Timed alone", ["path", "seconds", "peak GB", "measured"]),
-    )
+    needs_peers = any(path.has_peers for name, path in COMPARED.items() if name in chosen)
+    if needs_peers and not all(map(importlib.util.find_spec, peers.MODULES)):
+        raise InputError("These paths are timed beside other libraries. Use `make speed`, or install speechtox[peers].")
+    modes: dict[str, dict[str, str]] = {hardware.precision(): {}}
+    if hardware.precision() == "bf16" and hardware.device().type == "cpu":
+        modes["AVX2"] = AVX2_ALONE
+    header = ["path", "arithmetic", "beside", "speed-up", "seconds, ours / theirs", "peak GB", "measured"]
+    compared = Section(f"On {hardware.description()}, with {'real data' if data else 'the demo'}", header)
+    alone = Section("Timed alone", ["path", "arithmetic", "seconds", "peak GB", "measured"])
     with tempfile.TemporaryDirectory() as scratch:
         setting = Setting(data and data.absolute(), Path(scratch))
-        for name in (name for name in COMPARED if name in chosen):
-            say(f"Timing {name}")
-            compared.rows.append([*compare(name, setting)])
-        warm: dict[str, Side] = {}  # these follow on from the table's cache
-        cold: dict[str, Side] = {}
+        if needs_peers:
+            measure(peers.convert, setting, "conversion", {})
         if "predict" in chosen:
-            warm |= {"predict, one clip": paths.predict_one, "predict, a table": paths.predict_bulk}
-        if "cli" in chosen:
-            warm |= {n: functools.partial(_command, a) for n, a in _commands(setting, "table" in chosen).items()}
-        if "scale" in chosen:
-            cold |= {f"bench, {clips:,} clips": functools.partial(scale.bench_of, clips) for clips in SCALE_CLIPS}
-        if "quality" in chosen:
-            cold["flagship, with the shortcuts"] = functools.partial(paths.quality, False)
-            cold["flagship, the plain path"] = functools.partial(paths.quality, True)
-        for name, side in (warm | cold).items():
-            say(f"Timing {name}")
-            seconds, gigabytes, what = measure(side, setting, name if name in cold else "table")[1]
-            alone.rows.append([name, seconds, "" if what == COMMAND_RUNS else gigabytes, what])
+            measure(paths.train_english_flagship, setting, "training", {})
+        for name in (name for name in COMPARED if name in chosen):
+            for mode, variables in list(modes.items())[: None if COMPARED[name].has_peers else 1]:
+                say(f"Timing {name} in {mode}")
+                compared.rows += compared_rows(name, setting, mode, variables)
+        for name, side in _timed_alone(chosen).items():
+            for mode, variables in reversed(list(modes.items())[: None if name in ("demo", "table") else 1]):
+                say(f"Timing {name} in {mode}")
+                found = measure(side, setting, f"{name}-{mode}", variables)
+                alone.rows.append([name, mode, found.time, f"{found.gigabytes:.1f}", found.what])
+        commands = _commands(setting, "table" in chosen) if "cli" in chosen else {}
+        for name, arguments in commands.items():  # they follow on from the table's cache
+            found = measure(functools.partial(_command, arguments), setting, f"table-{hardware.precision()}", {})
+            alone.rows.append([name, "", found.time, "", found.what])
     sections = [section for section in (compared, alone) if section.rows]
     write_atomic(out / "speed.md", render.markdown(sections))
     render.show(sections)

@@ -1,7 +1,5 @@
 """The usual way, as both papers did it: stock transformers in fp32, audio padded to 30 s, text to a fixed length."""
 
-from typing import Any
-
 import pandas as pd
 import torch
 from torch import nn
@@ -79,12 +77,6 @@ class PaddedSpeechEncoder(SpeechEncoder):
 
 def _all_real(values: torch.Tensor) -> Padded:
     return Padded(values, values.new_ones(values.shape[:2], dtype=torch.bool))
-
-
-@torch.inference_mode()
-def encode(encoder: Any, clips: pd.DataFrame, batch_size: int) -> None:
-    for start in range(0, len(clips), batch_size):
-        encoder(encoder.inputs(clips[start : start + batch_size])).mean().cpu()
 
 
 def padded_in_full(batch: Batch, frames: int = MEL_FRAMES) -> Batch:

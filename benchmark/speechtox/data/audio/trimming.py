@@ -9,7 +9,7 @@ from speechtox.runtime.cache import Shelf
 
 VERSION = 1
 SILENT = 0.02  # of the peak: 34 dB below it
-SLACK_SAMPLES = SAMPLE_RATE // 20  # a clip with no more than this at either end is left as it is
+SLACK_SAMPLES = SAMPLE_RATE // 20  # this much faint sound may stay at each end; zeros never do
 
 
 def without_silence(samples: np.ndarray) -> np.ndarray:
@@ -18,9 +18,11 @@ def without_silence(samples: np.ndarray) -> np.ndarray:
     sound = np.flatnonzero(sizes > SILENT * sizes.max())
     if not len(sound) or sound[-1] - sound[0] < 2 * SLACK_SAMPLES:
         return samples
-    if max(sound[0], len(samples) - sound[-1]) <= SLACK_SAMPLES:  # its features are then shared with other systems
-        return samples
-    return levelled(samples[sound[0] : sound[-1] + 1])
+    first, last = np.flatnonzero(samples)[[0, -1]]
+    # Near enough, most clips stay as they are, and share their features with other systems.
+    if max(sound[0] - first, last - sound[-1]) > SLACK_SAMPLES:
+        first, last = sound[[0, -1]]
+    return samples if last + 1 - first == len(samples) else levelled(samples[first : last + 1])
 
 
 def trimmed(clips: pd.DataFrame) -> pd.DataFrame:
