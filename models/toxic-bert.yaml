@@ -2,6 +2,7 @@ description: Detoxify's English classifier with its own head, untrained here; wh
 language: en
 class_path: speechtox.systems.untrained.Untrained
 init_args:
+  by_sentence: true  # among six harmless sentences, it would miss a rude one
   text:
     class_path: speechtox.features.classifiers.TextClassifier
     init_args:

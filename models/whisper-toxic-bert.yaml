@@ -8,6 +8,7 @@ init_args:
   system:
     class_path: speechtox.systems.untrained.Untrained
     init_args:
+      by_sentence: true
       text:
         class_path: speechtox.features.classifiers.TextClassifier
         init_args:

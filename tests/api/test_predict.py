@@ -50,7 +50,7 @@ def test_a_moved_model_gives_the_benchmarks_probabilities_in_a_new_process(rows,
     assert not [file for file in Path("moved").rglob("*") if file.suffix in (".pkl", ".pt", ".bin", ".ckpt")]
     done = in_new_process("predict", "moved", clips_table)
     result = pd.read_csv(io.StringIO(done.stdout), dtype={"id": str}).set_index("id")
-    assert (done.returncode, list(result.columns)) == (0, ["label", *CLASSES, "transcript"])
+    assert (done.returncode, list(result.columns[:3])) == (0, ["label", *CLASSES])
     assert result.loc[fit.ids, CLASSES].to_numpy() == pytest.approx(np.array(fit.probabilities), abs=1e-4)
 
 

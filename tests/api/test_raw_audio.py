@@ -177,6 +177,7 @@ def test_an_interrupted_predict_keeps_its_rows(reader, texts, cli, monkeypatch):
     assert pd.read_csv("said.csv").label.tolist() == texts.label[:16].tolist()
     assert cli("predict", "model", "clips.csv", "--output", "said.csv")[0] == 0
     assert pd.read_csv("said.csv").label.tolist() == texts.label.tolist()
+    assert list(pd.read_csv("said.csv")) == ["id", "label", "calm", "rude", "evidence"]
 
 
 @given(st.lists(st.integers(0, 20), min_size=1, max_size=50), st.floats(0, 0.99))

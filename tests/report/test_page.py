@@ -24,7 +24,7 @@ def page():
 @pytest.fixture
 def folder(rows):
     rows.loc[4, ["id", "transcript"]] = "<b>id</b>", MARKUP
-    saved(rows.replace("rude", "<i>rude|$x_</i>").assign(tone=rows.index % 2))
+    saved(rows[1:].replace("rude", "<i>rude|$x_</i>").assign(tone=rows.index[1:] % 2))
     quiet = "quiet: {where: {split: test, label: calm}, metric: false_positive_rate}"
     card = "table: clips.csv\nharmless: calm\nbreakdowns: [tone]\n"
     card += f"evaluations: {{test: {{where: {{split: test}}}}, {quiet}}}"
@@ -70,7 +70,7 @@ def test_cells_rivals_and_filters_list_the_right_clips(page, folder):
     ours, theirs = (said[said.system == name].set_index("id") for name in ("majority", "ngram"))
     choose(page, system="majority (control)")
     assert listed_ids(page) == set(ours.index[ours.label != ours.truth]) != set()
-    page.get_by_role("button", name="4 of calm predicted as").click()
+    page.get_by_role("button", name="4 of calm predicted as <i>").click()
     assert listed_ids(page) == set(ours.index[ours.truth == "calm"])
     choose(page, truth="any", said="any", rival="ngram", show="only the second is right")
     assert listed_ids(page) == set(ours.index[(ours.label != ours.truth) & (theirs.label == theirs.truth)])

@@ -146,7 +146,9 @@ def test_cells_that_were_predicted_from_text_alone_are_marked(rows, cli, checkpo
     system = f"flagship:text.second=null:text.sentence=null:audio.source.checkpoint={checkpoints['whisper']}"
     printed = cli("bench", saved(rows), "--systems", f"{system},ngram")[1]
     notes = f1(RESULTS.read_table()).note
-    assert [note for note in notes if note] == ["from text alone for 8 of 8 clips"]
+    assert {evaluation.partition("@")[0]: note for (_, evaluation), note in notes.items() if note} == {
+        "test": "from text alone for 8 of 8 clips"
+    }
     assert printed.count("§") == 2  # the cell, and the key
 
 

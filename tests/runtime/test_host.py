@@ -19,7 +19,9 @@ def test_importing_changes_no_variable_of_the_host():
 def test_a_process_that_waits_says_so(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(locks, "QUIET_SECONDS", 0.01)
     other = FileLock(tmp_path / "lock", thread_local=False)
-    other.acquire()
+    holder = threading.Thread(target=other.acquire)
+    holder.start()
+    holder.join()
     threading.Timer(0.3, other.release).start()
     with locks.locked(tmp_path / "lock", "the features"):
         assert not other.is_locked

@@ -24,7 +24,10 @@ Row = dict[str, Any]
 
 def as_table(rows: list[Row]) -> pd.DataFrame:
     """Without the optional columns that no row fills."""
-    table = pd.DataFrame(rows)
+    return _used(pd.DataFrame(rows))
+
+
+def _used(table: pd.DataFrame) -> pd.DataFrame:
     unused = [name for name in OPTIONAL_COLUMNS if name in table and (table[name].isna() | (table[name] == "")).all()]
     return table.drop(columns=unused)
 
@@ -32,7 +35,8 @@ def as_table(rows: list[Row]) -> pd.DataFrame:
 def write_rows(groups: Iterable[list[Row]], output: Path | None, group_size: int) -> list[str]:
     """As CSV, each group as it comes, to the file or to standard output. Returns the rows' errors.
 
-    A first group of less than `group_size` is the whole result. Otherwise any optional column may yet be needed.
+    A first group of less than `group_size` is the whole result. Otherwise any optional column may yet be needed,
+    and only a file can lose the unused ones at the end.
     """
     errors: list[str] = []
     with ExitStack() as stack:
@@ -49,7 +53,14 @@ def write_rows(groups: Iterable[list[Row]], output: Path | None, group_size: int
                 file.write(text)
                 file.flush()
             errors += [row["error"] for row in rows if row.get("error")]
+    if output and file:
+        _drop_unused_columns(output)
     return errors
+
+
+def _drop_unused_columns(file: Path) -> None:
+    table = pd.read_csv(file, dtype=str, keep_default_na=False)
+    write_atomic(file, _used(table).to_csv(index=False, lineterminator="\n"))
 
 
 def require_free(output: Path, inputs: list[str]) -> None:

@@ -20,7 +20,7 @@ GAP = "  "
 def _console() -> Console:
     console = Console(highlight=False, markup=False, emoji=False)
     if not (console.is_terminal or os.environ.get("COLUMNS")):
-        console.width = PIPED_WIDTH
+        console.width, console.soft_wrap = PIPED_WIDTH, True  # in a log, a sentence stays on one line
     return console
 
 
