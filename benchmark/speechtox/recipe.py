@@ -64,7 +64,7 @@ class Recipe:
     control: bool = False  # a check on the data, not a contender
     audio_optional: bool = False
     compare_with: str | None = None  # a system that it is meant to improve on, for a planned paired test
-    language: str | None = None  # of a system that needs no training: the one that `predict` expects
+    language: str | None = None  # of a system that needs no training: the only one that it knows
     source: str = field(default="", compare=False)  # what `find_recipe` finds it by, from any folder
 
     def with_settings(self, settings: dict[str, Any]) -> "Recipe":
@@ -77,6 +77,10 @@ class Recipe:
 
     def candidates(self) -> list[dict[str, Any]]:
         return [dict(zip(self.tune, values, strict=True)) for values in itertools.product(*self.tune.values())]
+
+    def require_language(self, language: str | None) -> None:
+        if self.language and language and language != self.language:
+            raise UnavailableError(f"it knows only the language {self.language}")
 
     def require_profile(self) -> None:
         if self.only not in (None, self.profile):

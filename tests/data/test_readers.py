@@ -182,3 +182,9 @@ def test_a_telugu_test_tables_own_labels_are_scored(tmp_path):
         "test-corrected": 0.2,
         "test-published": 0.2,
     }
+
+
+def test_corpora_beside_detoxys_own_folder_are_found(tmp_path):
+    write_detoxy(tmp_path / "detoxy")
+    expected = write_corpora(tmp_path / "corpora")
+    assert pitches(load_task("detoxy", tmp_path)) == pytest.approx(expected, abs=3)

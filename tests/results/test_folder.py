@@ -34,7 +34,7 @@ def test_the_committed_records_give_the_committed_tables_and_hold_no_transcripts
     for task in tasks:
         rebuilt = Results(Path("results", task.name))
         pd.testing.assert_frame_equal(rebuilt.read_table(), Results(task).read_table(), atol=1e-4)
-        assert "clips = {};" in (task / "report-public.html").read_text()
+        assert not re.search("block-(words|sound)-", (task / "report-public.html").read_text())
 
 
 def test_only_a_folder_of_ours_is_written_to(texts, cli):

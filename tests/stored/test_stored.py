@@ -17,7 +17,7 @@ MODELS = sorted(manifest.parent for manifest in STORED.glob("*/models/*/model.js
 @pytest.mark.parametrize("folder", MODELS, ids=lambda folder: f"{folder.parts[-3]}-{folder.name}")
 def test_a_saved_model_gives_the_predictions_that_it_gave(folder, monkeypatch):
     monkeypatch.setenv("SPEECHTOX_PRECISION", "fp32")
-    expected = pd.read_csv(folder.with_suffix(".csv"))
+    expected = pd.read_csv(folder.with_suffix(".csv"), keep_default_na=False)
     model = speechtox.load(folder, trust_code="own-code" in folder.name)
     predicted = model.predict(folder.parents[1] / "clips.csv")
     pd.testing.assert_frame_equal(predicted[expected.columns], expected, atol=1e-3, check_dtype=False)

@@ -78,6 +78,12 @@ def test_a_wrong_mapping_is_named(texts, toxic, override, message):
     assert message in speechtox.bench(harmless_calm(texts), systems=f"{toxic}:{override}").status[0]
 
 
+def test_it_does_not_run_in_another_language(texts, toxic):
+    assert (
+        speechtox.bench(harmless_calm(texts), systems=toxic, language="te").status[0] == "it knows only the language en"
+    )
+
+
 def test_an_encoder_with_no_head_is_refused(texts, checkpoints):
     system = f"toxic-bert:text.checkpoint={checkpoints['bert']}:text.harmful=[LABEL_1]"
     assert "is no trained classifier" in speechtox.bench(harmless_calm(texts), systems=system).status[0]

@@ -44,6 +44,7 @@ def train(
     card = find_card(task).in_language(language)
     recipe = find_recipe(system, profile, card.language)
     recipe.require_profile()
+    recipe.require_language(card.language)
     description, kind = describe(recipe), type(new_system(recipe))
     if description.trains and (kind.save is System.save or kind.load is System.load):
         raise InputError(f"{kind.__name__} needs `save` and `load` methods to be kept as a model. Add them.")

@@ -39,7 +39,9 @@ def load_task(
     if folder and not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give --data the folder that holds the task's files.")
     reader = _reader(card)
-    clips = checks.completed(reader.read(card, folder and (card.folder_in(folder) or folder)), card.name)
+    if folder and not reader.searches_all_of_data:
+        folder = card.folder_in(folder) or folder
+    clips = checks.completed(reader.read(card, folder), card.name)
     notes = list(reader.notes)
     clips = labels.as_the_card_says(clips, card, notes)
     if for_testing and not card.evaluations and (clips.split == "").all():

@@ -114,6 +114,7 @@ class Run:
         )
         try:
             recipe.require_profile()
+            recipe.require_language(task.card.language)
             if self.needs_audio and not task.has_audio:
                 raise UnavailableError(task.no_audio)
             if description.trains and task.is_test_only:

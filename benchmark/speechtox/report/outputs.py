@@ -46,7 +46,7 @@ def write_outputs(
 
     folder = results.folder
     code = source_digest("results/*.py", "report/*.py", "report/templates/*")
-    made_from = digest(_contents(sorted(results.records_folder.glob("*.gz"))), outdated, code)
+    made_from = digest(_contents(sorted(results.records_folder.glob("*.gz"))), outdated, code, folder.name)
     outputs = [folder / name for name in OUTPUTS]
     stamp = _stamp(folder) if reuse else None
     if stamp and (stamp.made_from, stamp.outputs) == (made_from, _contents(outputs)):
@@ -54,7 +54,7 @@ def write_outputs(
     comparison = Comparison(task, records, outdated)
     details = Details(comparison)
     lookup = Lookup(comparison, details)
-    summary, others = summary_of(lookup), supporting(lookup)
+    summary, others = summary_of(lookup, folder.name), supporting(lookup)
     opening = Section(task.title, notes=[f"{answer.question} {answer.text}" for answer in summary.answers])
     write_atomic(folder / "table.csv", spreadsheet_safe_csv(as_frame(comparison.figures)))
     write_atomic(folder / "details.csv", spreadsheet_safe_csv(as_frame(details.figures)))

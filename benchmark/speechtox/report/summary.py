@@ -51,7 +51,7 @@ class Column(BaseModel):
 
 
 class Summary(BaseModel):
-    name: str
+    name: str  # of its folder
     title: str
     test_only: bool
     synthetic: bool
@@ -65,14 +65,14 @@ class Summary(BaseModel):
     did_not_run: Section
 
 
-def summary_of(lookup: Lookup) -> Summary:
+def summary_of(lookup: Lookup, name: str) -> Summary:
     comparison, task = lookup.comparison, lookup.task
     columns = {
         each.name: Column(metric=each.metric, higher_is_better=each.higher_is_better, caveat=lookup.caveat(each))
         for each in (*comparison.subsets, *comparison.conditioned)
     }
     return Summary(
-        name=task.name,
+        name=name,
         title=task.title,
         test_only=task.test_only,
         synthetic=task.synthetic,

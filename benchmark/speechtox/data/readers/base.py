@@ -16,6 +16,7 @@ class Reader(ABC):
     spans_may_overrun = False  # a span that passes its file's end is cut there, and is no error
     recordings_may_be_damaged = False  # such a clip goes on without one: users cannot mend a publisher's files
     clips_may_be_empty = False  # a clip with neither words nor a recording is still part of the task
+    searches_all_of_data = False  # it gets --data whole, and not the subfolder that its card names
     takes_submissions = False  # test rows need no label, and predictions for them are written out
 
     @cached_property

@@ -39,9 +39,10 @@ class Detoxy(Reader):
     fixed_order = True
     spans_may_overrun = True  # they come from subtitles
     recordings_may_be_damaged = True
+    searches_all_of_data = True  # the corpora may lie beside its folder
 
     def read(self, card: Card, data: Path | None) -> pd.DataFrame:
-        homes = [data, data / "data"] if data else []
+        homes = [data, data / "data", data / "detoxy", data / "detoxy/data"] if data else []
         folder = next((home for home in homes if (home / "train.csv").is_file()), None) or downloaded(card)
         clips = pd.concat([_rows(folder / file).assign(split=split) for split, file in SPLIT_FILES.items()])
         empty_span = (clips["from"] != "") & (clips["from"] == clips["to"])
