@@ -56,13 +56,15 @@ def _certainty(lookup: Lookup, ranked: list[Entry]) -> str:
     if not others:
         return "No other system has a figure for these clips."
     p_values = {entry: p.value for entry in others if (p := lookup.figure(entry, primary, P_AGAINST_BEST))}
-    gap = lookup.figure(others[0], primary, BEHIND_BEST)
+    gaps = {entry: lookup.figure(entry, primary, BEHIND_BEST) for entry in others}
+    runner_up = next((entry for entry, gap in gaps.items() if gap and round(gap.value, 6)), others[0])
+    gap = gaps[runner_up]
     if not (p_values and gap):
         return f"There is no test: that takes macro F1, on at least {MIN_GROUPS} groups of clips."
     tied = [entry for entry, value in p_values.items() if value > 1 - LEVEL]
     verdict = f"No: it cannot be told apart from {some(map(full_name, tied), 3)}." if tied else "Yes."
     pairs = f"corrected for all pairs of {len(ranked)} rows" if len(others) > 1 else "paired"
-    text = f"{verdict} It leads {full_name(others[0])} by {signed(gap)}, p = {p_text(p_values[others[0]])}, {pairs}."
+    text = f"{verdict} It leads {full_name(runner_up)} by {signed(gap)}, p = {p_text(p_values[runner_up])}, {pairs}."
     rival = best.record.compare_with or ""
     gain, planned = (lookup.figure(best, primary, primary.metric + part + rival) for part in (GAIN_OVER, P_AGAINST))
     if gain and planned and any(entry.key.system == rival for entry in tied):

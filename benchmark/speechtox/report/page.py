@@ -1,7 +1,9 @@
 """The self-contained pages: report.html with transcripts and audio, report-public.html with neither."""
 
 import functools
+import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ import jinja2
 from speechtox.report import browser, plots
 from speechtox.report.leaderboard import Leaderboard
 from speechtox.report.lookup import Lookup
+from speechtox.report.sections import Cell
 from speechtox.report.summary import Summary
 from speechtox.report.supporting import Supporting
 from speechtox.results.folder import Results
@@ -47,4 +50,11 @@ def write_pages(results: Results, lookup: Lookup, summary: Summary, supporting: 
 
 
 def leaderboard_page(board: Leaderboard) -> str:
-    return str(_template("leaderboard.html.j2").render(section=board.section(), tasks=board.tasks))
+    """Without the intervals, which would make it too wide. The tasks' pages have them."""
+    section = board.section()
+    section.rows = [[_without_interval(cell) for cell in row] for row in section.rows]
+    return str(_template("leaderboard.html.j2").render(section=section, tasks=board.tasks))
+
+
+def _without_interval(cell: Cell | str) -> Cell | str:
+    return cell if isinstance(cell, str) else replace(cell, detail=re.sub(r" \[.*?\]", "", cell.detail))
