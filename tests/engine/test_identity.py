@@ -200,7 +200,7 @@ def test_the_precision_counts_only_where_it_is_used(clips_table, checkpoints, cl
 def test_built_in_recipes_pin_the_checkpoints_of_the_reference_results():
     ran = {
         name
-        for folder in (ROOT / "results/reference").iterdir()
+        for folder in (ROOT / "results/reference").glob("*/")
         for record in Results(folder).records()
         if record.status == "ok"
         for name in record.revisions
