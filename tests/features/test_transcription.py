@@ -113,6 +113,19 @@ def test_a_clip_that_loops_with_stand_ins_gets_the_full_padding(checkpoints, mon
     assert [loops(tokens) for tokens in ([1, 2] * 8, [1, 2] * 7, [9, *range(10)] * 3, [*range(50)] * 2)] == [1, 0, 1, 0]
 
 
+def test_a_long_clips_transcript_is_that_of_its_segments(checkpoints, cold_cache, monkeypatch):
+    def lengths(_, windows):
+        return [str(len(window.samples) // SAMPLE_RATE) for window in windows]
+
+    monkeypatch.setattr(Transcriber, "_decode", lengths)
+    recordings, transcriber = Recordings(), Transcriber(checkpoints["whisper"], "en", speech_only=False)
+    segments = [recordings.remember(levelled(tone(300, seconds))) for seconds in (3, 1, 2)]
+    clips = pd.DataFrame([recordings.joined(segments), {"recording": "", "seconds": 0.0}, segments[1]])
+    assert transcriber.transcribe(clips) == ["3 1 2", "", "1"]
+    monkeypatch.delattr(Transcriber, "_decode")
+    assert transcriber.transcribe(clips[:1]) == ["3 1 2"]
+
+
 def test_one_pass_serves_the_transcript_and_the_audio_view(checkpoints, monkeypatch):
     transcriber = Transcriber(checkpoints["whisper"], "en", speech_only=False)
     served, alone = (SpeechEncoder(checkpoints["whisper"], "layers") for _ in range(2))
