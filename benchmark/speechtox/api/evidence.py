@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from speechtox.data.text import SENTENCE_END
+from speechtox.data.text import sentence_spans
 
 KEPT_SHARE = 0.6  # of a stretch's words, at each step
 UNIT = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")  # a word, or a Chinese character
@@ -30,9 +30,9 @@ def deciding_words(texts: dict[int, str], support: Support) -> dict[int, str]:
 
 def _parts(text: str) -> list[str]:
     """Its sentences if it has several, and otherwise its start, middle and end."""
-    cuts = [0, *(end.end() for end in SENTENCE_END.finditer(text) if end.end() < len(text))]
-    if len(cuts) > 1:
-        return [text[start:end].strip() for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True)]
+    sentences = sentence_spans(text)
+    if len(sentences) > 1:
+        return [text[start:end].strip() for start, end in sentences]
     words = list(UNIT.finditer(text))
     size = min(math.ceil(KEPT_SHARE * len(words)), len(words) - 1)
     spare = len(words) - size

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 STYLES = ("<wide>", "<narrow>", "<font>", "<circle>", "<square>")  # Unicode's tags for a letter's variants
@@ -51,6 +52,12 @@ def tidy(text: str) -> str:
 def sentence_key(text: str) -> str:
     """The transcript lower-cased, without punctuation."""
     return tidy(text.lower().translate(_WITHOUT_PUNCTUATION))
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """The start and end of each sentence, in characters. Together they are the whole text."""
+    cuts = [0, *(found.end() for found in SENTENCE_END.finditer(text) if found.end() < len(text)), len(text)]
+    return list(pairwise(cuts))
 
 
 def label_key(label: str) -> str:

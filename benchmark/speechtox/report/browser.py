@@ -98,9 +98,8 @@ def _held_sound(clips: pd.DataFrame) -> dict[str, str]:
     """Base64 Opus by recording, first of those whose files a browser cannot play."""
     note_origins(clips)
     recorded = clips[(clips.recording != "") & ~clips.recording.str.endswith(SEGMENTED)].drop_duplicates("recording")
-    names = recorded.recording.iloc[
-        np.argsort(recorded.audio.str.lower().str.endswith(PLAYED_BY_BROWSERS), stable=True)
-    ]
+    is_playable = recorded.audio.str.lower().str.endswith(PLAYED_BY_BROWSERS).to_numpy()
+    names = recorded.recording.iloc[np.argsort(is_playable, stable=True)]
     recordings, shelf = Recordings(), Shelf("report-audio", BIT_RATE)
 
     def encoded(recording: str) -> bytes:
@@ -114,7 +113,7 @@ def _held_sound(clips: pd.DataFrame) -> dict[str, str]:
         return opus.tobytes()
 
     held, size = {}, 0
-    unplayable = int((~recorded.audio.str.lower().str.endswith(PLAYED_BY_BROWSERS)).sum())
+    unplayable = int((~is_playable).sum())
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for start in range(0, min(len(names), max(HELD_CLIPS, unplayable)), CLIPS_AT_ONCE):
             batch = names.iloc[start : start + CLIPS_AT_ONCE]

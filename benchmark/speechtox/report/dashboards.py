@@ -22,7 +22,6 @@ from speechtox.runtime.files import digest, without_folders, write_atomic
 from speechtox.systems.base import LogEpoch
 
 CONFIG_FIELDS = {"system", "profile", "audio", "seed", "data", "identity", "code_version", "recipe", "revisions"}
-FAILED = "wandb failed ({}). The results are safe; run the same command to log them again."
 
 
 class _RecordRun:
@@ -134,7 +133,7 @@ def log_new_runs(results: Results, upload_clips: bool = False) -> None:
                 refresh_workspace(results)
             write_atomic(done, "")
         except Exception as error:
-            say(FAILED.format(error))
+            say(f"wandb failed ({error}). The results are safe; run the same command to log them again.")
             return
     offline = f"wandb runs are offline. To upload them: wandb sync {results.folder}/wandb/offline-run-*"
     say(f"wandb: {address}" if online else offline)

@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from speechtox.data.audio.recordings import Recordings
 from speechtox.data.audio.samples import SAMPLE_RATE, levelled
-from speechtox.data.text import SENTENCE_END, sentence_key
+from speechtox.data.text import sentence_key, sentence_spans
 
 USUAL, MOST, NEARLY_ALL = 0.75, 0.9, 0.95  # quantiles of the training clips
 LONG_TEXT = 1.5  # times the length that nearly all stay within
@@ -57,8 +56,10 @@ class Sizes:
 
 
 def _sentences(text: str) -> list[Span]:
-    cuts = [0, *(found.end() for found in SENTENCE_END.finditer(text) if found.end() < len(text)), len(text)]
-    return [(start, end) for start, end in pairwise(cuts) if re.search(r"\w", text[start:end])] or [(0, len(text))]
+    """Those that have words."""
+    return [(start, end) for start, end in sentence_spans(text) if re.search(r"\w", text[start:end])] or [
+        (0, len(text))
+    ]
 
 
 def in_pieces(clips: pd.DataFrame, sizes: Sizes) -> pd.DataFrame:
