@@ -193,7 +193,7 @@ def test_the_precision_counts_only_where_it_is_used(clips_table, checkpoints, cl
     assert ran() == ["ngram", "mbert"]
     monkeypatch.setenv("SPEECHTOX_PRECISION", native)
     assert ran() == []
-    monkeypatch.setenv("SPEECHTOX_PRECISION", "fp32" if native == "bf16" else "bf16")
+    monkeypatch.setenv("SPEECHTOX_PRECISION", "bf16" if native == "fp32" else "fp32")
     assert ran() == ["mbert"]
 
 

@@ -3,11 +3,9 @@ import torch
 import transformers as hf
 
 from speechtox.data.audio import decode
-from speechtox.features.backbones import TextBackbone
-from speechtox.features.encoders import SpeechEncoder
+from speechtox.features.encoders import SpeechEncoder, TextEncoder
 from speechtox.features.inference import for_inference
-from speechtox.runtime.hardware import device
-from speechtox.runtime.hub import resolve
+from speechtox.runtime.hardware import device, precision
 from support.common import ROOT
 
 
@@ -25,7 +23,7 @@ def test_whisper_on_30_seconds_equals_stock_transformers(checkpoints):
     backbone = SpeechEncoder(checkpoints["whisper"]).backbone(torch.float32).eval()
     ours = backbone.states([torch.randn(5000), samples], every_layer=True)[1]
     assert torch.allclose(ours, torch.cat(stock.hidden_states), atol=1e-3)
-    fast = for_inference(backbone).states([samples.to(device())], every_layer=True)[0]
+    fast = for_inference(backbone, precision()).states([samples.to(device())], every_layer=True)[0]
     assert torch.cosine_similarity(fast.float().cpu(), ours, dim=-1).min() > 0.99
 
 
@@ -54,6 +52,6 @@ def test_audio_runs_on_real_frames_and_long_clips_are_not_cut(checkpoints, name)
 
 
 def test_a_long_transcript_is_not_cut(checkpoints):
-    backbone = TextBackbone(resolve(checkpoints["bert"]), None, torch.float32)
+    backbone = TextEncoder(checkpoints["bert"]).backbone(torch.float32)
     assert backbone.training
     assert backbone.states([torch.randint(5, 50, (1300,))], every_layer=False)[0].shape[1] == 1300 + 2 * 2

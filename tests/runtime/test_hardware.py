@@ -23,7 +23,9 @@ def test_bf16_works_on_hardware_without_it(monkeypatch, capsys):
     monkeypatch.setattr(hardware, "computes_in_bf16", lambda: False)
     layers, rows = torch.nn.Sequential(torch.nn.Linear(4, 3)), torch.ones(2, 4)
     expected = layers(rows)
-    assert torch.allclose(for_inference(layers)(rows.bfloat16().to(device())).float().cpu(), expected, atol=0.05)
+    assert torch.allclose(
+        for_inference(layers, "bf16")(rows.bfloat16().to(device())).float().cpu(), expected, atol=0.05
+    )
     assert "emulated" in capsys.readouterr().err
 
 

@@ -31,4 +31,4 @@ def test_a_process_that_waits_says_so(tmp_path, monkeypatch, capsys):
 def test_without_the_private_operators_plain_layers_are_used(monkeypatch):
     monkeypatch.setenv("SPEECHTOX_PRECISION", "fp32")
     monkeypatch.setattr(torch.ops, "mkldnn", object())
-    assert type(inference.for_inference(torch.nn.Sequential(torch.nn.Linear(4, 4)))[0]) is torch.nn.Linear
+    assert type(inference.for_inference(torch.nn.Sequential(torch.nn.Linear(256, 256)), "fp32")[0]) is torch.nn.Linear

@@ -23,18 +23,39 @@ from support.common import ROOT, harmless_calm
 NGRAMS_ALONE = "flagship-text:text.sentence=null"
 
 
-def test_the_ridge_solver_equals_scikit_learn():
+def ridge_problems(random, clips, classes=3):
+    return ridge.Problems(
+        targets=np.eye(classes)[random.integers(classes, size=clips)] - 1 / classes,
+        weights=random.choice([1.0, 5.0], clips),
+        included=np.c_[np.arange(clips) % 3 > 0, np.ones(clips, bool)],
+        penalties=np.array([0.5, 2]),
+    )
+
+
+@pytest.mark.parametrize("sketch", [8, 1024])
+def test_the_ridge_solver_equals_scikit_learn(sketch, monkeypatch):
+    monkeypatch.setattr(ridge, "SKETCH_CLIPS", sketch)
     random = np.random.default_rng(0)
     dense, other = (random.normal(size=(60, width)).astype(np.float32) / 4 for width in (20, 9))
-    targets, included = random.normal(size=(60, 2)), np.c_[np.arange(60) < 40, np.ones(60, bool)]
-    views = [(dense, 0.7), (sparse.csr_matrix(other), 0.3)]
-    ours = ridge.scores(
-        [rows for rows, _ in views], ridge.solve(views, targets, included, np.tile(np.float32([0.5, 2]), (60, 1)))
-    )
-    kernel = 0.7 * dense @ dense.T + 0.3 * other @ other.T
-    for problem, (count, penalty) in enumerate([(40, 0.5), (60, 2)]):
-        model = KernelRidge(alpha=penalty, kernel="precomputed").fit(kernel[:count, :count], targets[:count, problem])
-        assert ours[:, problem] == pytest.approx(model.predict(kernel[:, :count]), abs=0.01)
+    views, problems = [(dense, 0.7), (sparse.csr_matrix(other), 0.3)], ridge_problems(random, 60)
+    solution, kernel = ridge.solve(views, problems), 0.7 * dense @ dense.T + 0.3 * other @ other.T
+    for penalty, subset in np.ndindex(2, 2):
+        used = problems.included[:, subset]
+        model = KernelRidge(alpha=problems.penalties[penalty], kernel="precomputed")
+        model.fit(kernel[used][:, used], problems.targets[used], problems.weights[used])
+        expected = pytest.approx(model.predict(kernel[:, used]), abs=0.01)
+        assert solution.scores[:, penalty, subset] == expected
+        coefficients = ridge.coefficients(views, solution.duals[:, penalty, subset])
+        assert ridge.scores([rows for rows, _ in views], coefficients) == expected
+
+
+def test_more_clips_in_the_same_directions_need_no_more_steps(monkeypatch, capsys):
+    monkeypatch.setattr(ridge, "MAX_ITERATIONS", 4)
+    random = np.random.default_rng(0)
+    for clips in (2000, 20_000):
+        rows = (random.normal(size=(clips, 200)) / np.arange(1, 201)).astype(np.float32)
+        ridge.solve([(rows, 1)], ridge_problems(random, clips))
+    assert "stopped" not in capsys.readouterr().err
 
 
 def test_calibration_recovers_true_probabilities():
@@ -53,8 +74,9 @@ def test_memory_is_trusted_only_where_repeats_agree():
 
 def test_a_solver_that_has_not_converged_says_so(monkeypatch, capsys):
     monkeypatch.setattr(ridge, "MAX_ITERATIONS", 1)
-    rows = np.random.default_rng(0).normal(size=(30, 20)).astype(np.float32)
-    ridge.solve([(rows, 1)], rows[:, :1], np.ones((30, 1), bool), np.full((30, 1), 0.1, np.float32))
+    monkeypatch.setattr(ridge, "SKETCH_CLIPS", 2)
+    random = np.random.default_rng(0)
+    ridge.solve([(random.normal(size=(30, 20)).astype(np.float32), 1)], ridge_problems(random, 30))
     assert "stopped after 1 steps" in capsys.readouterr().err
 
 

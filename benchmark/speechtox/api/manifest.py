@@ -17,6 +17,7 @@ MANIFEST = "model.json"
 # nothing changed there.
 UPGRADES: dict[tuple[str, int], dict[str, dict[str, Any]]] = {
     ("Transcriber", 1): {"speechtox.features.transcriber.Transcriber": {"stand_ins": False, "speech_only": False}},
+    ("Flagship", 1): {},
 }
 
 # The settings that format 1 did not store, and whose defaults differ or may come to.
@@ -49,6 +50,7 @@ class Manifest(BaseModel):
     threshold: float | None = None  # a clip is harmful above this probability of harm; None: the likeliest class wins
     loudness: float  # that recordings were levelled to
     precision: str | None  # that it was trained in, if any part follows it
+    quantised: bool = False  # whether its frozen models run in int8, where the hardware has that
     versions: dict[str, int]  # of its parts; one that is not listed is at 1
     recipe: Spec
 

@@ -16,6 +16,7 @@ from speechtox.data.text import scripts_of
 from speechtox.engine.description import Description, build_description, describe, new_system
 from speechtox.engine.fit import classes_for
 from speechtox.errors import InputError, UnavailableError
+from speechtox.features.pretrained import Pretrained
 from speechtox.recipe import Recipe, find_recipe
 from speechtox.runtime import hardware, user_code
 from speechtox.runtime.hub import resolve
@@ -76,7 +77,8 @@ def write(folder: Path, system: System, recipe: Recipe, task: Task, seed: int, t
             transcriber=transcriber,
             audio_optional=recipe.audio_optional,
             loudness=LOUDNESS,
-            precision=hardware.precision() if description.follows_precision else None,
+            precision=description.arithmetic(hardware.precision()),
+            quantised=hardware.is_quantised(hardware.precision()),
             versions=_versions(description),
             recipe=spec,
         )
@@ -157,6 +159,7 @@ def without_training(name: str) -> Saved:
         audio_optional=recipe.audio_optional,
         loudness=LOUDNESS,
         precision=None,
+        quantised=True,
         versions=_versions(description),
         recipe=recipe.system,
     )
@@ -166,6 +169,9 @@ def without_training(name: str) -> Saved:
 def _started(recipe: Recipe, manifest: Manifest, folder: Path, trust_code: bool) -> Saved:
     with constructed() as components:
         system = new_system(recipe)
+    for component in components:
+        if isinstance(component, Pretrained):
+            component.may_quantise = manifest.quantised
     harmless = manifest.classes.index(manifest.harmless) if manifest.harmless else None
     context = Context(tuple(manifest.classes), harmless, manifest.seed, manifest.language, trust_code=trust_code)
     system.start(context)

@@ -56,6 +56,7 @@ class Judge:
             return next((part for part in parts if isinstance(part, Transcriber)), None)
         # Speech has been looked for by then.
         transcriber = Transcriber(manifest.transcriber, manifest.language, manifest.transcriber_stand_ins, False)
+        transcriber.may_quantise = manifest.quantised
         transcriber.also_serve([part for part in parts if isinstance(part, SpeechEncoder)])
         return transcriber
 

@@ -11,7 +11,7 @@ from speechtox.data import splits
 from speechtox.data.audio import decoding
 from speechtox.errors import InputError, UnavailableError
 from speechtox.recipe import Recipe
-from speechtox.runtime import cache, identity
+from speechtox.runtime import cache, hardware, identity
 from speechtox.runtime.files import digest, source_digest, without_folders
 from speechtox.runtime.hub import resolve
 from speechtox.runtime.specs import Built, build, is_builtin, levels
@@ -26,6 +26,7 @@ class Description(BaseModel):
     trains: bool
     binary: bool
     follows_precision: bool
+    has_frozen_model: bool
     checkpoints: list[str]
     versions: dict[str, int]  # of all its parts
     parts: list[Any]  # the identity of its system under each choice of `tune` values
@@ -33,7 +34,9 @@ class Description(BaseModel):
 
     @classmethod
     def of_failure(cls, status: str) -> "Description":
-        unknown = dict.fromkeys(("listens", "reads", "trains", "binary", "follows_precision"), False)
+        unknown = dict.fromkeys(
+            ("listens", "reads", "trains", "binary", "follows_precision", "has_frozen_model"), False
+        )
         return cls.model_validate(unknown | {"checkpoints": [], "versions": {}, "parts": [], "failure": status})
 
     def revisions(self, stored: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -52,12 +55,18 @@ class Description(BaseModel):
         """Its parts' versions, and those of the steps around them."""
         return self.versions | engine_versions(self.listens)
 
+    def arithmetic(self, precision: str) -> str | None:
+        """As much of the precision as its numbers depend on."""
+        if self.has_frozen_model:
+            return precision
+        return hardware.floats(precision) if self.follows_precision else None
+
     def identity(self, revisions: Mapping[str, str], precision: str, audio_optional: bool) -> str:
         """A checkpoint counts by its content, and the precision only if a part computes in it."""
         parts = json.loads(json.dumps(self.parts))
         for arguments in levels(parts, "checkpoint"):
             arguments["checkpoint"] = revisions.get(arguments["checkpoint"], arguments["checkpoint"])
-        arithmetic = precision if self.follows_precision else None
+        arithmetic = self.arithmetic(precision)
         return digest(parts, sorted(revisions.values()), self.run_versions(), arithmetic, audio_optional)[:16]
 
 
@@ -95,6 +104,7 @@ def build_description(recipe: Recipe) -> Description:
         trains=system.trains,
         binary=system.binary,
         follows_precision=any(component.follows_precision for component in components),
+        has_frozen_model=any(each.LOADS_CHECKPOINT and each.follows_precision for each in components),
         checkpoints=sorted({str(getattr(each, "checkpoint", "")) for each in components if each.LOADS_CHECKPOINT}),
         versions=dict(sorted(versions.items())),
         parts=parts,

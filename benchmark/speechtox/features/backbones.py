@@ -50,9 +50,9 @@ def _layers(output: Any, every_layer: bool) -> torch.Tensor:
 class TextBackbone(Backbone):
     VERSION = 1
 
-    def __init__(self, checkpoint: Checkpoint, depth: int | None, dtype: torch.dtype) -> None:
+    def __init__(self, model: nn.Module) -> None:
         super().__init__()
-        self.model: Any = pretrained.model(checkpoint, depth, dtype)
+        self.model: Any = model
         # Less two: RoBERTa numbers its positions from 2.
         self.window = min(getattr(self.model.config, "max_position_embeddings", 10**6) - 2, MAX_WINDOW_TOKENS)
 

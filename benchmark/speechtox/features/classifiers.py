@@ -15,9 +15,10 @@ from speechtox.data.audio import SAMPLE_RATE
 from speechtox.data.audio.recordings import Recordings
 from speechtox.errors import UnavailableError, unknown
 from speechtox.features import pretrained
-from speechtox.features.backbones import MAX_WINDOW_TOKENS
+from speechtox.features.backbones import MAX_WINDOW_TOKENS, TextBackbone
 from speechtox.features.base import Arrays, CachedInput, TextInput, batches_of_equal_length
-from speechtox.features.inference import for_inference
+from speechtox.features.encoders import Frozen, TextEncoder
+from speechtox.features.inference import for_inference, loading_dtype
 from speechtox.features.spectral import RecordingInput, waveform
 from speechtox.runtime import hardware, identity
 from speechtox.runtime.cache import Shelf
@@ -84,20 +85,20 @@ class HarmClassifier(pretrained.Pretrained, CachedInput):
     @cached_property
     def _loaded(self) -> tuple[Any, int]:
         model, report = pretrained.from_pretrained(
-            self.AUTO_CLASS, self.source, dtype=hardware.dtype(), output_loading_info=True
+            self.AUTO_CLASS, self.source, dtype=loading_dtype(self.precision), output_loading_info=True
         )
         missing = sorted(name for name in report["missing_keys"] if "masked_spec_embed" not in name)
         if missing:  # transformers would make up a random head
             raise UnavailableError(f"{self.source.name} is no trained classifier: it lacks {missing[0]}")
         parameters = model.num_parameters()
-        return for_inference(model), parameters
+        return for_inference(model, self.precision), parameters
 
     def frozen_parameters(self) -> int:
         return self._loaded[1]
 
     def shelves(self) -> dict[str, Shelf]:
         classifier = identity.of(self, without=("checkpoint", "harmful", "harmless", "multi_label"))
-        settings = classifier, self.source.revision, hardware.precision(), hardware.device().type
+        settings = classifier, self.source.revision, self.precision, hardware.device().type
         return {self.shelf_name: Shelf(f"{self.source.title}-logits", *settings)}
 
     def bytes_needed(self, clips: pd.DataFrame) -> float:
@@ -115,41 +116,61 @@ class HarmClassifier(pretrained.Pretrained, CachedInput):
     def _clip_logits(self, clips: pd.DataFrame) -> Iterator[tuple[int, np.ndarray]]: ...
 
     @torch.inference_mode()
-    def _logits(self, **inputs: torch.Tensor) -> np.ndarray:
+    def _output(self, inputs: dict[str, torch.Tensor], every_layer: bool = False) -> Any:
         placed = {
             name: values.to(hardware.device(), hardware.dtype() if values.is_floating_point() else None)
             for name, values in inputs.items()
         }
-        return self._loaded[0](**placed).logits.float().cpu().numpy()
+        return self._loaded[0](**placed, output_hidden_states=every_layer)
+
+
+def _logits(output: Any) -> np.ndarray:
+    return output.logits.float().cpu().numpy()
 
 
 class TextClassifier(HarmClassifier, TextInput):
     VERSION = 1
     AUTO_CLASS = "AutoModelForSequenceClassification"
+    _served: TextEncoder | None = None
+
+    def also_serve(self, encoders: list[TextEncoder]) -> None:
+        """One that reads the same checkpoint then shares its weights, and takes its features from this one's pass."""
+        self._served = next((each for each in encoders if each.can_share_with(self.source)), None)
+        if self._served:
+            self._served.share(lambda: Frozen(TextBackbone(self._loaded[0].base_model).eval(), parameters=0))
+
+    def bytes_needed(self, clips: pd.DataFrame) -> float:
+        return super().bytes_needed(clips) + (self._served.bytes_needed(clips) if self._served else 0)
 
     def _clip_logits(self, clips: pd.DataFrame) -> Iterator[tuple[int, np.ndarray]]:
+        for start in range(0, len(clips), TEXTS_AT_ONCE):
+            for position, logits in self._text_logits(clips.iloc[start : start + TEXTS_AT_ONCE]):
+                yield start + position, logits
+
+    def _text_logits(self, clips: pd.DataFrame) -> Iterator[tuple[int, np.ndarray]]:
+        windows, text_of = self._windows(clips.text.tolist())
+        expected, served = np.bincount(text_of), self._served
+        served_keys = served.keys_by_tokens(clips) if served else {}
+        found: dict[int, list[np.ndarray]] = {}
+        for batch in batches_of_equal_length(np.array([len(window) for window in windows])):
+            tokens = torch.tensor([windows[number] for number in batch])
+            output = self._output({"input_ids": tokens}, every_layer=bool(served_keys))
+            for row, (number, logits) in enumerate(zip(batch, _logits(output), strict=True)):
+                if served and (keys := served_keys.pop(tuple(windows[number]), None)):
+                    served.keep(keys, torch.stack([layer[row] for layer in output.hidden_states]))
+                text = text_of[number]
+                found.setdefault(text, []).append(logits)
+                if len(found[text]) == expected[text]:
+                    yield text, np.stack(found.pop(text))
+
+    def _windows(self, texts: list[str]) -> tuple[list[list[int]], list[int]]:
+        """Each window's tokens, and the position of its text."""
         tokenizer = pretrained.tokenizer(self.source, as_published=True)
         positions = getattr(pretrained.config(self.source), "max_position_embeddings", MAX_WINDOW_TOKENS)
         size = min(tokenizer.model_max_length, positions, MAX_WINDOW_TOKENS)
-        for start in range(0, len(clips), TEXTS_AT_ONCE):
-            texts = clips.text.iloc[start : start + TEXTS_AT_ONCE].tolist()
-            cut = tokenizer(
-                texts,
-                truncation=True,
-                max_length=size,
-                stride=int(size * OVERLAP_SHARE),
-                return_overflowing_tokens=True,
-            )
-            windows, text_of = cut["input_ids"], cut["overflow_to_sample_mapping"]
-            expected = np.bincount(text_of)
-            found: dict[int, list[np.ndarray]] = {}
-            for batch in batches_of_equal_length(np.array([len(window) for window in windows])):
-                logits = self._logits(input_ids=torch.tensor([windows[number] for number in batch]))
-                for number, row in zip(batch, logits, strict=True):
-                    text = text_of[number]
-                    found.setdefault(text, []).append(row)
-                    if len(found[text]) == expected[text]:
-                        yield start + text, np.stack(found.pop(text))
+        overlap = int(size * OVERLAP_SHARE)
+        cut = tokenizer(texts, truncation=True, max_length=size, stride=overlap, return_overflowing_tokens=True)
+        return cut["input_ids"], cut["overflow_to_sample_mapping"]
 
 
 class AudioClassifier(HarmClassifier, RecordingInput):
@@ -178,4 +199,4 @@ class AudioClassifier(HarmClassifier, RecordingInput):
             samples = resample(waveform(recordings, recording), SAMPLE_RATE, rate)
             windows = samples.tensor_split(-(-len(samples) // round(self.window_seconds * rate)))
             inputs = (extractor(window.numpy(), sampling_rate=rate, return_tensors="pt") for window in windows)
-            yield position, np.concatenate([self._logits(**each) for each in inputs])
+            yield position, np.concatenate([_logits(self._output(each)) for each in inputs])

@@ -75,7 +75,7 @@ class _Decoder:
 
 def complete_prompt_settings(model: Any, tokenizer: Any) -> None:
     """A fine-tuned Whisper is often saved with no generation config. Its tokenizer knows the prompt's tokens too."""
-    from whisper.tokenizer import LANGUAGES
+    from transformers.models.whisper.tokenization_whisper import LANGUAGES
 
     settings, tokens = model.generation_config, tokenizer.get_added_vocab()
     implied = {

@@ -1,10 +1,10 @@
 """Inputs from a pretrained encoder: frozen and cached, or fine-tuned with the network."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from speechtox.features.base import (
     batches_of_equal_length,
     stored,
 )
-from speechtox.features.inference import for_inference
+from speechtox.features.inference import for_inference, loading_dtype
 from speechtox.features.spectral import RecordingInput, waveform
 from speechtox.features.tokens import Tokens
 from speechtox.features.whisper_encoder import POSITIONS_PER_SECOND, WhisperBackbone
@@ -38,6 +38,11 @@ from speechtox.runtime.hub import Checkpoint
 
 Output = Literal["frames", "blended", "mean", "layers"]
 CHARACTERS_PER_TOKEN = 3
+
+
+class Frozen(NamedTuple):
+    backbone: Backbone
+    parameters: int
 
 
 class Encoder(pretrained.Pretrained, CachedInput):
@@ -54,6 +59,7 @@ class Encoder(pretrained.Pretrained, CachedInput):
 
     VERSION = 1
     stride = 1  # positions that a cached frame averages
+    _load_shared: Callable[[], Frozen] | None = None
 
     def __init__(
         self,
@@ -96,18 +102,35 @@ class Encoder(pretrained.Pretrained, CachedInput):
         return min(self.bands or 1, layers) * self.statistics * config.hidden_size
 
     @cached_property
-    def _frozen(self) -> tuple[Backbone, int]:
-        backbone = self.backbone(hardware.dtype())
+    def _frozen(self) -> Frozen:
+        if self._load_shared:
+            return self._load_shared()
+        backbone = self.backbone(loading_dtype(self.precision))
         parameters = sum(parameter.numel() for parameter in backbone.parameters())
-        for_inference(backbone)
-        return backbone, parameters
+        for_inference(backbone, self.precision)
+        return Frozen(backbone, parameters)
 
     def frozen_parameters(self) -> int:
-        return 0 if self.fine_tune else self._frozen[1]
+        return 0 if self.fine_tune else self._frozen.parameters
+
+    def can_share_with(self, source: Checkpoint) -> bool:
+        """Whether a transcriber's or classifier's pass through that checkpoint is also this encoder's."""
+        return not self.fine_tune and self.depth is None and self.source.revision == source.revision
+
+    def share(self, load: Callable[[], Frozen]) -> None:
+        """Use another's copy of the encoder."""
+        self._load_shared = load
+
+    def keep(self, keys: list[str], states: torch.Tensor) -> None:
+        """Store the features of [layers, positions, width] states from such a pass."""
+        shelves = self.shelves()
+        for name, array in self._arrays(states).items():
+            for key in keys:
+                shelves[name].put(key, array)
 
     def shelves(self) -> dict[str, Shelf]:
         encoder = identity.of(self, without=("checkpoint", "output", "fine_tune", "bands", "statistics"))
-        settings = encoder, self.source.revision, hardware.precision(), hardware.device().type
+        settings = encoder, self.source.revision, self.precision, hardware.device().type
         # One pass serves every output, but for `blended`: few systems want it, and it doubles the space.
         names = ["frames", "layers", "blended"] if self.output == "blended" else ["frames", "layers"]
         return {name: Shelf(f"{self.source.title}-{name}", *settings) for name in names}
@@ -123,7 +146,7 @@ class Encoder(pretrained.Pretrained, CachedInput):
         for batch in self.batches(raw):
             with torch.inference_mode():
                 items = [torch.from_numpy(raw.read(position)).to(hardware.device()) for position in batch]
-                arrays = [self._arrays(states) for states in self._frozen[0].states(items, every_layer=True)]
+                arrays = [self._arrays(states) for states in self._frozen.backbone.states(items, every_layer=True)]
             yield from zip(batch, arrays, strict=True)
 
     def _arrays(self, states: torch.Tensor) -> Arrays:
@@ -181,7 +204,7 @@ class TextEncoder(Encoder, TextInput):
         self._tokens.fit(train)
 
     def backbone(self, dtype: torch.dtype) -> Backbone:
-        return TextBackbone(self.source, self.depth, dtype)
+        return TextBackbone(pretrained.model(self.source, self.depth, dtype))
 
     def raw(self, clips: pd.DataFrame) -> Features:
         return self._tokens.features(clips)
@@ -191,6 +214,14 @@ class TextEncoder(Encoder, TextInput):
 
     def batches(self, raw: Features) -> Iterator[list[int]]:
         return batches_of_equal_length(raw.lengths)
+
+    def keys_by_tokens(self, clips: pd.DataFrame) -> dict[tuple[int, ...], list[str]]:
+        """Of the clips that fit one window. Another's pass over the very same tokens gives their features."""
+        found: dict[tuple[int, ...], list[str]] = {}
+        for key, tokens in zip(self.keys(clips), self.raw(clips), strict=True):
+            if len(self._frozen.backbone.windows(torch.from_numpy(tokens))) == 1:
+                found.setdefault(tuple(tokens.tolist()), []).append(key)
+        return found
 
     def save(self, folder: Path) -> None:
         self._tokens.save(folder)
@@ -231,18 +262,7 @@ class SpeechEncoder(Encoder, RecordingInput):
         )
 
     def can_share_with(self, source: Checkpoint) -> bool:
-        """Whether a transcriber's pass with stand-ins through that checkpoint is also this encoder's."""
-        return self.stand_ins and self.depth is None and self.source.revision == source.revision
-
-    def share(self, backbone: Backbone, parameters: int) -> None:
-        """Use another's loaded copy of the encoder."""
-        self.__dict__.setdefault("_frozen", (backbone, parameters))
-
-    def keep(self, recording: str, states: torch.Tensor) -> None:
-        """Store the features of [layers, positions, width] states from such a pass."""
-        shelves = self.shelves()
-        for name, array in self._arrays(states).items():
-            shelves[name].put(recording, array)
+        return self.stand_ins and super().can_share_with(source)
 
     def raw(self, clips: pd.DataFrame) -> Features:
         recordings, names = Recordings(), clips.recording.tolist()

@@ -3,15 +3,20 @@
 import ctypes
 import os
 import platform
+from collections.abc import Callable
 
 import torch
 from torch import nn
 
+from speechtox.errors import InputError
+from speechtox.features.quantised import QuantisedLinear, RowQuantiser
 from speechtox.runtime import hardware
 from speechtox.runtime.console import say
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 TYPICAL_ROWS = 512  # a hint for oneDNN's weight layout; any number of rows works
+MOST_COPIED_BYTES = 250e6  # more is a multilingual vocabulary, of which few rows are ever read
+NARROWEST = 128  # a narrower layer, such as a classifier's last, costs little and stays as it is
 
 
 def expect_varying_shapes() -> None:
@@ -39,25 +44,45 @@ class PackedLinear(nn.Module):
         return torch.ops.mkldnn._linear_pointwise(rows.contiguous(), self.packed, self.bias, "none", [], "")
 
 
-def for_inference(model: nn.Module) -> nn.Module:
+def loading_dtype(precision: str) -> torch.dtype:
+    """What `for_inference` should be given. Weights in fp32 are mapped from their file, and need no copy."""
+    return torch.float32 if hardware.is_quantised(precision) else hardware.dtype()
+
+
+def for_inference(model: nn.Module, precision: str) -> nn.Module:
     expect_varying_shapes()
-    model = model.requires_grad_(False).eval().to(hardware.device(), hardware.dtype())
-    if hardware.precision() == "bf16" and not hardware.computes_in_bf16():
-        say("This hardware has no bf16, so it is emulated, slowly. Unset SPEECHTOX_PRECISION to use fp32.")
-    elif hardware.device().type == "cpu" and _can_pack():
-        _pack_linear_layers(model)
+    model.requires_grad_(False).eval()
+    is_emulated = hardware.floats(precision) == "bf16" and not hardware.computes_in_bf16()
+    if is_emulated:
+        say("This hardware has no bf16, so it is emulated, slowly. Unset SPEECHTOX_PRECISION to avoid that.")
+    if hardware.is_quantised(precision):
+        _quantise(model)
+    model.to(hardware.device(), hardware.dtype())
+    if not is_emulated and hardware.has_onednn("mkldnn", "_reorder_linear_weight", "_linear_pointwise"):
+        _replace_linear_layers(model, PackedLinear)
+    if hardware.device().type == "cpu" and hardware.floats(precision) == "fp32":
+        _let_go_of_file(model)
     return model
 
 
-def _can_pack() -> bool:
-    """The two operators are private, so a PyTorch may lack them."""
-    has_operators = all(hasattr(torch.ops.mkldnn, name) for name in ("_reorder_linear_weight", "_linear_pointwise"))
-    return has_operators and torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx2"))
+def _quantise(model: nn.Module) -> None:
+    if not hardware.computes_in_int8():
+        raise InputError("int8 needs an x86 processor with AVX2, and no GPU. Unset SPEECHTOX_PRECISION.")
+    quantise = RowQuantiser()
+    _replace_linear_layers(model, lambda linear: QuantisedLinear(linear, quantise, TYPICAL_ROWS))
 
 
-def _pack_linear_layers(model: nn.Module) -> None:
-    for parent in list(model.modules()):
-        # WavLM's attention reads its layers' weights instead of calling them.
+def _let_go_of_file(model: nn.Module) -> None:
+    """While any weight is mapped from the checkpoint, the pages of the replaced ones stay in memory too."""
+    if sum(weight.nbytes for weight in model.parameters()) <= MOST_COPIED_BYTES:
+        for weight in model.parameters():
+            weight.data = weight.data.clone()
+
+
+def _replace_linear_layers(model: nn.Module, faster: Callable[[nn.Linear], nn.Module]) -> None:
+    # WavLM's attention reads its layers' weights instead of calling them.
+    parents = [each for each in model.modules() if type(each) is not nn.Linear and "WavLM" not in type(each).__name__]
+    for parent in parents:
         for name, child in parent.named_children():
-            if type(child) is nn.Linear and "WavLM" not in type(parent).__name__:
-                setattr(parent, name, PackedLinear(child))
+            if type(child) is nn.Linear and min(child.weight.shape) >= NARROWEST:
+                setattr(parent, name, faster(child))

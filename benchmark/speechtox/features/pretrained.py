@@ -10,6 +10,7 @@ from unittest import mock
 import torch
 
 from speechtox.errors import UnavailableError
+from speechtox.runtime import hardware
 from speechtox.runtime.hub import Checkpoint, resolve
 
 # Heads that we drop, and the mask embedding that only SpecAugment reads.
@@ -21,6 +22,11 @@ class Pretrained:
 
     LOADS_CHECKPOINT: ClassVar[bool] = True
     checkpoint: str
+    may_quantise = True  # a saved model that was trained without int8 turns this off
+
+    @property
+    def precision(self) -> str:
+        return hardware.precision(self.may_quantise)
 
     @functools.cached_property
     def source(self) -> Checkpoint:

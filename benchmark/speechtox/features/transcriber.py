@@ -19,8 +19,8 @@ from speechtox.features import pretrained
 from speechtox.features.backbones import audio_windows
 from speechtox.features.base import Arrays
 from speechtox.features.decoding import PROMPT_TOKENS, complete_prompt_settings, greedy, loops
-from speechtox.features.encoders import SpeechEncoder
-from speechtox.features.inference import for_inference
+from speechtox.features.encoders import Frozen, SpeechEncoder
+from speechtox.features.inference import for_inference, loading_dtype
 from speechtox.features.spectral import RecordingInput, waveform
 from speechtox.features.whisper_encoder import WhisperBackbone
 from speechtox.runtime import hardware, identity
@@ -86,12 +86,14 @@ class Transcriber(pretrained.Pretrained, RecordingInput):
 
     @cached_property
     def _loaded(self) -> _Loaded:
-        model = pretrained.from_pretrained("WhisperForConditionalGeneration", self.source, dtype=hardware.dtype())
+        dtype = loading_dtype(self.precision)
+        model = pretrained.from_pretrained("WhisperForConditionalGeneration", self.source, dtype=dtype)
         complete_prompt_settings(model, pretrained.tokenizer(self.source))
         parameters, encoder_parameters = model.num_parameters(), model.get_encoder().num_parameters()
-        encoder = WhisperBackbone(for_inference(model).get_encoder(), stand_ins=True).eval()  # type: ignore[operator]
+        for_inference(model, self.precision)
+        encoder = WhisperBackbone(model.get_encoder(), stand_ins=True).eval()
         for each in self._served:
-            each.share(encoder, encoder_parameters)
+            each.share(lambda: Frozen(encoder, encoder_parameters))
         return _Loaded(model, encoder, parameters)
 
     def frozen_parameters(self) -> int:
@@ -99,7 +101,7 @@ class Transcriber(pretrained.Pretrained, RecordingInput):
 
     def shelves(self) -> dict[str, Shelf]:
         transcriber = identity.of(self, without=("checkpoint", "language"))  # a system may set the language later
-        settings = transcriber, self.source.revision, self.language, hardware.precision(), hardware.device().type
+        settings = transcriber, self.source.revision, self.language, self.precision, hardware.device().type
         return {self.shelf_name: Shelf(f"{self.source.title}-transcripts", *settings)}
 
     def bytes_needed(self, clips: pd.DataFrame) -> float:
@@ -126,7 +128,7 @@ class Transcriber(pretrained.Pretrained, RecordingInput):
             self._loaded.encoder.for_decoder(each.to(hardware.device()), self.stand_ins, is_shared) for each in spoken
         ]
         for served in self._served if is_shared else ():
-            served.keep(recording, torch.cat([each.layers for each in states], dim=1))
+            served.keep([recording], torch.cat([each.layers for each in states], dim=1))
         return [_Window(window, each.memory, each.bias) for window, each in zip(spoken, states, strict=True)]
 
     def _window(self, samples: torch.Tensor, stand_ins: bool) -> _Window:

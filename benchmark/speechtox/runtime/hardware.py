@@ -16,7 +16,8 @@ from speechtox.runtime.console import say
 if TYPE_CHECKING:
     import torch
 
-PRECISIONS = ("bf16", "fp32")
+QUANTISED = "int8+"  # before the name of the floats: frozen linear layers are in integers, and the rest in those
+PRECISIONS = ("int8+bf16", "int8+fp32", "bf16", "fp32")
 
 
 @functools.cache
@@ -52,6 +53,19 @@ def computes_in_bf16() -> bool:
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
+def has_onednn(namespace: str, *operators: str) -> bool:
+    """Whether those operators of oneDNN are there, and fast. They are private, so a PyTorch may lack them."""
+    import torch
+
+    has_operators = all(hasattr(getattr(torch.ops, namespace), name) for name in operators)
+    is_x86 = device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx2"))
+    return has_operators and is_x86 and torch.backends.mkldnn.is_available()
+
+
+def computes_in_int8() -> bool:
+    return has_onednn("onednn", "qlinear_prepack", "qlinear_pointwise")
+
+
 def chosen_precision() -> str | None:
     chosen = os.environ.get("SPEECHTOX_PRECISION")
     if chosen and chosen not in PRECISIONS:
@@ -59,22 +73,37 @@ def chosen_precision() -> str | None:
     return chosen
 
 
-def precision() -> str:
-    """bf16 where the hardware computes in it, unless SPEECHTOX_PRECISION says otherwise."""
-    return chosen_precision() or _native_precision()
+def precision(may_quantise: bool = True) -> str:
+    """The fastest that the hardware computes in, unless SPEECHTOX_PRECISION says otherwise."""
+    return chosen_precision() or (_native_precision() if may_quantise else floats(_native_precision()))
 
 
 @functools.cache
 def _native_precision() -> str:
+    def fastest() -> str:
+        return (QUANTISED if computes_in_int8() else "") + ("bf16" if computes_in_bf16() else "fp32")
+
     visible_gpus = os.environ.get("CUDA_VISIBLE_DEVICES")
-    machine = [platform.node(), psutil.boot_time(), visible_gpus, version("torch")]
-    return cache.remembered("precision", machine, lambda: "bf16" if computes_in_bf16() else "fp32")
+    machine = [platform.node(), psutil.boot_time(), visible_gpus, version("torch"), PRECISIONS]
+    return cache.remembered("precision", machine, fastest)
+
+
+def is_quantised(precision: str) -> bool:
+    return precision.startswith(QUANTISED)
+
+
+def floats(precision: str) -> str:
+    return precision.removeprefix(QUANTISED)
+
+
+def trains_in_bf16() -> bool:
+    return floats(precision()) == "bf16"
 
 
 def dtype() -> "torch.dtype":
     import torch
 
-    return torch.bfloat16 if precision() == "bf16" else torch.float32
+    return torch.bfloat16 if floats(precision()) == "bf16" else torch.float32
 
 
 def description() -> str:

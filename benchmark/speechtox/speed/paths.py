@@ -2,13 +2,10 @@
 
 import functools
 import itertools
-import json
-import os
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -155,7 +152,7 @@ def _step_seconds(classifier: Classifier, batches: Iterable[Batch], mixed: bool,
     optimiser = torch.optim.AdamW([w for w in classifier.parameters() if w.requires_grad], 1e-5, fused=fused)
 
     def step(batch: Batch) -> None:
-        with torch.autocast(device.type, torch.bfloat16, enabled=mixed and hardware.precision() == "bf16"):
+        with torch.autocast(device.type, torch.bfloat16, enabled=mixed and hardware.trains_in_bf16()):
             logits = classifier(classifier.transfer_batch_to_device(batch, device, 0))
         logits.float().logsumexp(1).mean().backward()
         optimiser.step()
@@ -217,19 +214,3 @@ def finetune_step_ours(setting: Setting) -> Timing:
 def table_of(name: str, setting: Setting) -> Timing:
     task, data = setting.source(name) if name != "demo" else (name, None)
     return timed(lambda: speechtox.bench(task, data, out=setting.scratch, rerun=True)), "the default line-up, cold"
-
-
-def quality(plain: bool, setting: Setting) -> Timing:
-    """flagship's score with every shortcut, or with stock Whisper padded to 30 s and all encoders in fp32."""
-    system = "flagship"
-    if plain:
-        os.environ["SPEECHTOX_PRECISION"] = "fp32"
-        source: dict[str, Any] = {"class_path": "speechtox.speed.usual.PaddedSpeechEncoder"}
-        source["init_args"] = {"checkpoint": setting.whisper, "output": "layers"}
-        recipe = {"extends": "flagship", "init_args": {"audio": {"init_args": {"source": source}}}}
-        system = str(setting.scratch / "plain.yaml")
-        Path(system).write_text(json.dumps(recipe))
-    first, started = next(iter(setting.task("telugu").evaluations)), time.perf_counter()
-    out = setting.scratch / f"quality-{plain}"
-    table = speechtox.bench(*setting.source("telugu"), system, seeds=3, out=out, evaluations=first)
-    return time.perf_counter() - started, f"macro F1 {table.value[0]:.3f} on {first}, mean of 3 seeds"

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,10 +24,11 @@ from speechtox.report.sections import Cell, Section
 from speechtox.runtime import hardware
 from speechtox.runtime.console import say
 from speechtox.runtime.files import write_atomic
-from speechtox.speed import paths, peers, scale
+from speechtox.speed import paths, peers, quality, scale
 from speechtox.speed.paths import Setting, Timing
 
 Side = Callable[[Setting], Timing]
+Modes = dict[str, dict[str, str]]  # the environment variables of each, by its name
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,14 @@ class Compared:
     ours: dict[str, Side]
     others: dict[str, Side]  # by name
     has_peers: bool = True  # if not, the other side is stock transformers
+
+
+@dataclass(frozen=True)
+class Alone:
+    name: str
+    side: Side
+    mode: str
+    variables: dict[str, str]
 
 
 COMPARED = {
@@ -64,7 +73,7 @@ COMPARED = {
 PATHS = (*COMPARED, "demo", "table", "cli", "scale", "quality")
 # What each library reads to keep to AVX2. ONNX Runtime has no such setting, and keeps its advantage.
 AVX2_ALONE = {
-    "SPEECHTOX_PRECISION": "fp32",
+    "SPEECHTOX_PRECISION": "int8+fp32",
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
@@ -144,17 +153,26 @@ def _commands(setting: Setting, after_table: bool) -> dict[str, list[str]]:
     return commands | (repeats if after_table else {})
 
 
-def _timed_alone(chosen: Sequence[str]) -> dict[str, Side]:
-    sides: dict[str, Side] = {}
+def _timed_alone(chosen: Sequence[str], modes: Modes) -> Iterator[Alone]:
+    native = hardware.precision()
     for name, task in (("demo", "demo"), ("table", "telugu")):
-        if name in chosen:
-            sides[name] = functools.partial(paths.table_of, task)
+        if name in chosen:  # the native mode comes last, and leaves its results for the commands
+            for mode, variables in reversed(modes.items()):
+                yield Alone(name, functools.partial(paths.table_of, task), mode, variables)
     if "scale" in chosen:
-        sides |= {f"bench, {clips:,} clips": functools.partial(scale.bench_of, clips) for clips in SCALE_CLIPS}
+        for clips in SCALE_CLIPS:
+            yield Alone(f"bench, {clips:,} clips", functools.partial(scale.bench_of, clips), native, {})
     if "quality" in chosen:
-        sides["flagship, with the shortcuts"] = functools.partial(paths.quality, False)
-        sides["flagship, the plain path"] = functools.partial(paths.quality, True)
-    return sides
+        yield Alone("with the shortcuts", functools.partial(quality.scores, False), native, {})
+        yield Alone("the plain path", functools.partial(quality.scores, True), "fp32", quality.PLAIN)
+
+
+def _modes() -> Modes:
+    """This hardware's precision and, if it is a processor with more than AVX2, that of an ordinary laptop."""
+    modes: Modes = {hardware.precision(): {}}
+    if hardware.precision() == "int8+bf16":
+        modes["int8+fp32, AVX2"] = AVX2_ALONE
+    return modes
 
 
 def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
@@ -163,9 +181,7 @@ def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
     needs_peers = any(path.has_peers for name, path in COMPARED.items() if name in chosen)
     if needs_peers and not all(map(importlib.util.find_spec, peers.MODULES)):
         raise InputError("These paths are timed beside other libraries. Use `make speed`, or install speechtox[peers].")
-    modes: dict[str, dict[str, str]] = {hardware.precision(): {}}
-    if hardware.precision() == "bf16" and hardware.device().type == "cpu":
-        modes["AVX2"] = AVX2_ALONE
+    modes = _modes()
     header = ["path", "arithmetic", "beside", "speed-up", "seconds, ours / theirs", "peak GB", "measured"]
     compared = Section(f"On {hardware.description()}, with {'real data' if data else 'the demo'}", header)
     alone = Section("Timed alone", ["path", "arithmetic", "seconds", "peak GB", "measured"])
@@ -179,11 +195,10 @@ def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
             for mode, variables in list(modes.items())[: None if COMPARED[name].has_peers else 1]:
                 say(f"Timing {name} in {mode}")
                 compared.rows += compared_rows(name, setting, mode, variables)
-        for name, side in _timed_alone(chosen).items():
-            for mode, variables in reversed(list(modes.items())[: None if name in ("demo", "table") else 1]):
-                say(f"Timing {name} in {mode}")
-                found = measure(side, setting, f"{name}-{mode}", variables)
-                alone.rows.append([name, mode, found.time, f"{found.gigabytes:.1f}", found.what])
+        for path in _timed_alone(chosen, modes):
+            say(f"Timing {path.name} in {path.mode}")
+            found = measure(path.side, setting, f"{path.name}-{path.mode}", path.variables)
+            alone.rows.append([path.name, path.mode, found.time, f"{found.gigabytes:.1f}", found.what])
         commands = _commands(setting, "table" in chosen) if "cli" in chosen else {}
         for name, arguments in commands.items():  # they follow on from the table's cache
             found = measure(functools.partial(_command, arguments), setting, f"table-{hardware.precision()}", {})

@@ -18,7 +18,8 @@ from speechtox.data.splits import FOLDS, folds
 from speechtox.data.text import sentence_key
 from speechtox.errors import unknown
 from speechtox.features.classifiers import TextClassifier
-from speechtox.features.vectors import Vectors
+from speechtox.features.encoders import TextEncoder
+from speechtox.features.vectors import Pooled, Vectors
 from speechtox.runtime.files import read_json_gz, write_json_gz
 from speechtox.systems import calibration, ridge
 from speechtox.systems.anchors import anchors_for
@@ -52,7 +53,7 @@ class Flagship(System):
         trim: Take the silence off each recording's ends.
     """
 
-    VERSION = 1  # also of ridge.py, calibration.py, pieces.py, the anchors, disguises.py and trimming.py
+    VERSION = 2  # also of ridge.py, calibration.py, pieces.py, the anchors, disguises.py and trimming.py
     PARTS = (SentenceCounts,)
 
     def __init__(
@@ -99,15 +100,18 @@ class Flagship(System):
         self._fill_cache(self._read(self.heard(clips)))
 
     def _fill_cache(self, clips: pd.DataFrame) -> None:
+        if self.prior and self.context.harmless is not None:
+            sources = [view.source for view in self.text.values() if isinstance(view, Pooled)]
+            self.prior.also_serve([source for source in sources if isinstance(source, TextEncoder)])
+            self.prior.prepare(clips)
         for view in self.text.values():
             view.prepare(clips)
-        if self.prior and self.context.harmless is not None:
-            self.prior.prepare(clips)
         if self.audio:
             self.audio.prepare(clips[clips.recording != ""])
 
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame, context: Context) -> None:
         train = self._read(self.heard(train))
+        self._fill_cache(train)
         self.seen = SentenceCounts.of(train if self.memory else train[:0], context.classes)
         if self.pieces:
             self.heads["sizes"] = np.array(astuple(Sizes.of(train)), float)
@@ -130,25 +134,23 @@ class Flagship(System):
         """Each view has a row per training clip, then one for each of the `anchors`' targets."""
         targets, classes = train.target.to_numpy(), context.classes
         fold = folds(targets, train.cluster.to_numpy(), context.seed)
-        # A problem for each penalty, inner fold (the last holds nothing out) and class.
-        shape = (len(self.penalties), FOLDS + 1, classes)
-        penalty_of, fold_of, class_of = np.indices(shape).reshape(3, -1)
         views = [*views, (np.ones((len(train) + len(anchors), 1), np.float32), 1.0)]  # the intercept
-        indicators = np.vstack([np.eye(classes)[targets], anchors])[:, class_of] - 1 / classes
-        included = np.r_[fold, np.full(len(anchors), -1)][:, None] != fold_of
-        weights = np.r_[np.ones(len(train)), np.full(len(anchors), ANCHOR_WEIGHT)]
-        penalties = (np.array(self.penalties)[penalty_of] / weights[:, None]).astype(np.float32)
-        coefficients = ridge.solve(views, indicators, included, penalties)
-        scores = ridge.scores([rows for rows, _ in views], coefficients).reshape(-1, *shape)
-        out_of_fold = scores[np.arange(len(train)), :, fold].swapaxes(0, 1)  # [penalties, clips, classes]
+        problems = ridge.Problems(
+            targets=np.vstack([np.eye(classes)[targets], anchors]) - 1 / classes,
+            weights=np.r_[np.ones(len(train)), np.full(len(anchors), ANCHOR_WEIGHT)],
+            # An inner fold each, and a last one that holds nothing out.
+            included=np.r_[fold, np.full(len(anchors), -1)][:, None] != np.arange(FOLDS + 1),
+            penalties=np.array(self.penalties),
+        )
+        solution = ridge.solve(views, problems)
+        out_of_fold = solution.scores[np.arange(len(train)), :, fold].swapaxes(0, 1)  # [penalties, clips, classes]
         scalings = [calibration.fit_scaling(each, targets) for each in out_of_fold]
         calibrated = [calibration.scaled(*pair) for pair in zip(out_of_fold, scalings, strict=True)]
         best = int(np.argmax([log_likelihood(each, targets) for each in calibrated]))
         scaling = calibration.balanced(scalings[best], out_of_fold[best], targets, self.balances)
         strength = calibration.fit_memory(calibrated[best], self.seen(train), targets)
-        self.heads |= {
-            f"{head}.{n}": part.reshape(-1, *shape)[:, best, -1].copy() for n, part in enumerate(coefficients)
-        }
+        coefficients = ridge.coefficients(views, solution.duals[:, best, -1])
+        self.heads |= {f"{head}.{number}": part for number, part in enumerate(coefficients)}
         self.heads |= {f"{head}.scaling": scaling, f"{head}.memory": np.array([strength])}
 
     def predict(self, clips: pd.DataFrame) -> np.ndarray:

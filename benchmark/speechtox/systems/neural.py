@@ -149,7 +149,7 @@ class Neural(System):
             devices=distributed.world_size() // distributed.nodes(),
             num_nodes=distributed.nodes(),
             plugins=[CheckedFiles(), distributed.environment()],
-            precision="bf16-mixed" if self.mixed_precision and hardware.precision() == "bf16" else "32-true",
+            precision="bf16-mixed" if self.mixed_precision and hardware.trains_in_bf16() else "32-true",
             max_epochs=self.max_epochs,  # also in a refit, so that its schedule is that of the trial
             accumulate_grad_batches=self.accumulated,
             gradient_clip_val=self.gradient_clip,
