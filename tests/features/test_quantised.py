@@ -15,10 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import speechtox
+from speechtox.data.loading import load_task
 from speechtox.engine.description import describe
 from speechtox.errors import InputError
 from speechtox.features.classifiers import TextClassifier
-from speechtox.features.encoders import TextEncoder
+from speechtox.features.encoders import SpeechEncoder, TextEncoder
 from speechtox.features.inference import NARROWEST, for_inference
 from speechtox.features.quantised import QuantisedLinear, RowQuantiser
 from speechtox.recipe import find_recipe
@@ -133,3 +134,14 @@ def test_a_real_encoders_features_are_close_to_fp32_and_the_same_in_any_batch(ch
     assert torch.allclose(features([clips[n : n + 1] for n in range(len(clips))]), together, atol=1e-3)
     monkeypatch.setenv("SPEECHTOX_PRECISION", "fp32")
     assert torch.cosine_similarity(together, features([clips])).min() > 0.97
+
+
+@pytest.mark.slow
+def test_real_whispers_features_are_the_same_in_any_batch(monkeypatch):
+    monkeypatch.delenv("SPEECHTOX_PRECISION", raising=False)
+    clips, encoder = load_task("demo").clips[:12], SpeechEncoder("openai/whisper-tiny", "layers")
+    assert 1 < len(list(encoder.batches(encoder.raw(clips)))) < 6
+    together = dict(encoder.compute(clips))
+    for number in range(len(clips)):
+        ((_, alone),) = encoder.compute(clips[number : number + 1])
+        assert np.allclose(alone["layers"], together[number]["layers"], atol=1e-3)

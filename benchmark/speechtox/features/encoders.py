@@ -38,6 +38,7 @@ from speechtox.runtime.hub import Checkpoint
 
 Output = Literal["frames", "blended", "mean", "layers"]
 CHARACTERS_PER_TOKEN = 3
+BATCH_SECONDS = 10  # enough rows for a product at full speed
 
 
 class Frozen(NamedTuple):
@@ -254,7 +255,7 @@ class SpeechEncoder(Encoder, RecordingInput):
         config = pretrained.config(self.source)
         if config.model_type == "whisper":
             whisper = pretrained.model(self.source, self.depth, dtype, decoder_layers=0)
-            return WhisperBackbone(whisper.encoder, self.stand_ins)
+            return WhisperBackbone(whisper.encoder, self.source.revision, self.stand_ins)
         if hasattr(config, "conv_stride"):
             return WaveformBackbone(self.source, self.depth, dtype)
         raise UnavailableError(
@@ -272,4 +273,12 @@ class SpeechEncoder(Encoder, RecordingInput):
         return clips.seconds.sum() * POSITIONS_PER_SECOND
 
     def batches(self, raw: Features) -> Iterator[list[int]]:
-        return ([position] for position in range(len(raw)))  # one clip is already hundreds of rows per product
+        # Integer products are exact. In floats, a clip's rounding would depend on the others' lengths.
+        most_seconds = BATCH_SECONDS if hardware.is_quantised(self.precision) else 0
+        batch: list[int] = []
+        for position in range(len(raw)):
+            if batch and raw.lengths[[*batch, position]].sum() > most_seconds:
+                yield batch
+                batch = []
+            batch.append(position)
+        yield batch

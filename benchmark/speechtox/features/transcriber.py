@@ -91,7 +91,7 @@ class Transcriber(pretrained.Pretrained, RecordingInput):
         complete_prompt_settings(model, pretrained.tokenizer(self.source))
         parameters, encoder_parameters = model.num_parameters(), model.get_encoder().num_parameters()
         for_inference(model, self.precision)
-        encoder = WhisperBackbone(model.get_encoder(), stand_ins=True).eval()
+        encoder = WhisperBackbone(model.get_encoder(), self.source.revision, stand_ins=True).eval()
         for each in self._served:
             each.share(lambda: Frozen(encoder, encoder_parameters))
         return _Loaded(model, encoder, parameters)

@@ -1,6 +1,7 @@
 """Whisper's encoder layers on a clip's real frames; transformers' own `forward` insists on 30 s."""
 
 import math
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,6 +17,9 @@ POSITIONS_PER_SECOND = 50
 POSITION_SAMPLES = SAMPLE_RATE // POSITIONS_PER_SECOND
 SINKS, SPACED = 32, 64  # positions that stand in for the padding
 REACH = 3  # positions that the spectrogram and the convolutions see to either side
+
+# Finding one takes a pass over 30 s, and a bench loads the same encoder many times.
+_sink_orders: dict[Hashable, torch.Tensor] = {}
 
 
 class _Window(NamedTuple):
@@ -40,11 +44,11 @@ class WhisperBackbone(Backbone):
 
     VERSION = 1
 
-    def __init__(self, encoder: nn.Module, stand_ins: bool = False) -> None:
+    def __init__(self, encoder: nn.Module, revision: str, stand_ins: bool = False) -> None:
         super().__init__()
         self.encoder: Any = encoder
         self.encoder.embed_positions.requires_grad_(False)
-        self.stand_ins = stand_ins
+        self.revision, self.stand_ins = revision, stand_ins
 
     def windows(self, clip: torch.Tensor) -> list[torch.Tensor]:
         return audio_windows(clip)
@@ -95,6 +99,13 @@ class WhisperBackbone(Backbone):
 
     @cached_property
     def _sink_order(self) -> torch.Tensor:
+        weight, layers = self.encoder.conv1.weight, self.encoder.layers
+        network = self.revision, len(layers), type(layers[0].fc1), weight.dtype, weight.device
+        if network not in _sink_orders:
+            _sink_orders[network] = self._find_sink_order()
+        return _sink_orders[network]
+
+    def _find_sink_order(self) -> torch.Tensor:
         """Positions, by how large their activations grow after a second of noise. Other sounds give much the same."""
         noise = torch.randn(SAMPLE_RATE, generator=torch.Generator().manual_seed(0)) * 0.05
         window = self._alone(padded(noise, WINDOW_SAMPLES).to(self.encoder.conv1.weight.device))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import speechtox
+from speechtox.results.records import OK
 from speechtox.speed.paths import Setting, Timing
 
 SEEDS, FIRST_SEED = 3, 100  # development folds, which no table reports
@@ -32,5 +33,6 @@ def scores(plain: bool, setting: Setting) -> Timing:
     out = setting.scratch / f"quality-{plain}"
     options: dict[str, Any] = {"seeds": SEEDS, "first_seed": FIRST_SEED, "evaluations": evaluation}
     table = speechtox.bench(*setting.source("telugu"), systems, out=out, **options)
-    found = ", ".join(f"{row.system} {row.value:.3f}" for row in table.itertuples())
+    ours = table[(table.evaluation == evaluation) & (table.metric == "macro_f1") & (table.status == OK)]
+    found = ", ".join(f"{row.system} {row.value:.3f}" for row in ours.itertuples())
     return time.perf_counter() - started, f"macro F1 on {evaluation}, mean of {SEEDS} seeds: {found}"

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import expit, logit
 
+from speechtox.data.parts import worst_of_each
 from speechtox.features.classifiers import AudioClassifier, TextClassifier
 from speechtox.systems.base import System
 from speechtox.systems.pieces import Sizes, in_pieces
@@ -46,9 +47,9 @@ class Untrained(System):
 
     def predict(self, clips: pd.DataFrame) -> np.ndarray:
         pieces = self._pieces(clips)
-        worst = pd.Series(self.classifier.harm(pieces)).groupby(pieces.index.to_numpy()).max().to_numpy()
-        harm = expit(worst - logit(self.threshold))
-        return np.stack([1 - harm, harm] if self.context.harmless == 0 else [harm, 1 - harm], axis=1)
+        harm = expit(self.classifier.harm(pieces) - logit(self.threshold))
+        probabilities = np.stack([1 - harm, harm] if self.context.harmless == 0 else [harm, 1 - harm], axis=1)
+        return worst_of_each(probabilities, pieces.index.to_numpy(), self.context.harmless)
 
     def parameters(self) -> int:
         return self.classifier.frozen_parameters()
