@@ -184,14 +184,13 @@ def _list() -> None:
 def _score(task: str, file: str, data: str | None, out: str, as_json: bool, keep: str | None) -> None:
     """score anyone's predictions, and rank them among ours"""
     from speechtox.api.outside import Keep
-    from speechtox.api.score import rankings, score, scored
-    from speechtox.data.loading import load_task
+    from speechtox.api.score import rankings, score, scored, task_to_score
     from speechtox.report.render import show
 
     if as_json:
         print(json.dumps(score(task, file, data, keep=keep, out=out), indent=2))
     else:
-        loaded, folder = load_task(task, data, read_audio=False), Path(out).expanduser()
+        loaded, folder = task_to_score(task, data, Path(file)), Path(out).expanduser()
         show(rankings(loaded, scored(loaded, Path(file), Keep(keep, folder, data) if keep else None), folder))
 
 

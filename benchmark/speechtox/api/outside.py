@@ -25,19 +25,26 @@ class Keep:
 def keep_as_row(task: Task, predicted: np.ndarray, protocols: set[str], keep: Keep) -> None:
     """`predicted` has a class index per clip, or -1. An earlier row of that name is set aside."""
     from speechtox.api.report import write_leaderboard, write_report
-    from speechtox.engine.transcripts import transcribed_task
 
     if keep.name in builtin_recipes():
         raise InputError(f"{keep.name} is a built-in system. Keep these predictions under another name.")
     results = Results(keep.out / task.card.name)
     results.require_ours([Path(task.card.table)])
+    results.write(_as_record(task, predicted, protocols, keep, results))  # and freed: the report reads it again
+    write_leaderboard(keep.out, [write_report(results)])
+    say(f"Kept as the row {without_folders(keep.name)} in {results.folder}.")
+
+
+def _as_record(task: Task, predicted: np.ndarray, protocols: set[str], keep: Keep, results: Results) -> Record:
+    from speechtox.engine.transcripts import transcribed_task
+
     if not results.task_file.exists():  # read as a bench would, so that one finds the same data here
         results.open_task(transcribed_task(task.card, keep.data))
     stored = results.task()
     if set(stored.ids) != set(task.clips.id) or stored.labelling not in ("", task.labelling):
         raise InputError(f"The runs in {results.folder} were made on other clips or labels. Give another --out.")
     fits = {protocol: [_as_fit(task, predicted, protocol, stored.classes)] for protocol in sorted(protocols)}
-    record = Record(
+    return Record(
         system=without_folders(keep.name),
         profile=OUTSIDE_PROFILE,
         audio="none",
@@ -55,9 +62,6 @@ def keep_as_row(task: Task, predicted: np.ndarray, protocols: set[str], keep: Ke
         code_version="",
         protocols=fits,
     )
-    results.write(record)
-    write_leaderboard(keep.out, [write_report(results)])
-    say(f"Kept as the row {record.system} in {results.folder}.")
 
 
 def _as_fit(task: Task, predicted: np.ndarray, protocol: str, classes: list[str]) -> FitResult:

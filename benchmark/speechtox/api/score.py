@@ -17,7 +17,7 @@ from speechtox.results.figures import Figure
 from speechtox.results.folder import Results
 from speechtox.results.records import TaskRecord
 from speechtox.results.statistics import Bootstrap, interval
-from speechtox.results.submission import read_predictions
+from speechtox.results.submission import read_predictions, require_readable
 from speechtox.runtime.console import say
 
 YOURS = "your predictions"
@@ -35,10 +35,14 @@ def score(
 
     With `keep`, the predictions become a row of that name in the task's tables under `out`.
     """
-    figures = scored(
-        load_task(task, data, read_audio=False), Path(file), Keep(keep, Path(out).expanduser(), data) if keep else None
-    )
+    kept = Keep(keep, Path(out).expanduser(), data) if keep else None
+    figures = scored(task_to_score(task, data, Path(file)), Path(file), kept)
     return {name: {figure.metric: figure.value for figure in each} for name, each in figures.items()}
+
+
+def task_to_score(task: str | Path, data: str | Path | None, file: Path) -> Task:
+    require_readable(file)  # first, as a large task takes long to read
+    return load_task(task, data, read_audio=False)
 
 
 def scored(task: Task, file: Path, keep: Keep | None = None) -> dict[str, list[Figure]]:
@@ -49,23 +53,23 @@ def scored(task: Task, file: Path, keep: Keep | None = None) -> dict[str, list[F
             f"{task.card.name} has no id column, so its ids are row numbers: if the table was sorted or edited since "
             "these predictions were made, the score is wrong. Add an id column."
         )
-    figures = {}
-    for name, key in _covered(task, file, predicted).items():
-        bootstrap = Bootstrap(task.clips.cluster.to_numpy()[key.rows])
-        truth, said, harmless = key.targets, predicted[key.rows], task.harmless_index
-        if task.evaluations[name].protocol == "binary":
-            truth, said, harmless = (truth != harmless).astype(int), (said != harmless).astype(int), 0
-        counts = bootstrap.confusions(truth, said, len(task.classes))
-        draws = metrics.of_evaluation(task.evaluations[name].metric, counts, harmless)
-        if list(draws) == ["accuracy"]:
-            say(f"Every clip of {name} is {task.classes[key.targets[0]]!r}, so it has an accuracy and no macro F1.")
-        estimates = {metric: interval(each, bootstrap.groups) for metric, each in draws.items()}
-        figures[name] = [
-            Figure(YOURS, "", "", name, metric, *each, len(key.rows)) for metric, each in estimates.items()
-        ]
+    figures = {name: _figures(task, name, key, predicted) for name, key in _covered(task, file, predicted).items()}
     if keep:
         keep_as_row(task, predicted, {task.evaluations[name].protocol for name in figures}, keep)
     return figures
+
+
+def _figures(task: Task, name: str, key: AnswerKey, predicted: np.ndarray) -> list[Figure]:
+    bootstrap = Bootstrap(task.clips.cluster.to_numpy()[key.rows])
+    truth, said, harmless = key.targets, predicted[key.rows], task.harmless_index
+    if task.evaluations[name].protocol == "binary":
+        truth, said, harmless = (truth != harmless).astype(int), (said != harmless).astype(int), 0
+    counts = bootstrap.confusions(truth, said, len(task.classes))
+    draws = metrics.of_evaluation(task.evaluations[name].metric, counts, harmless)
+    if list(draws) == ["accuracy"]:
+        say(f"Every clip of {name} is {task.classes[key.targets[0]]!r}, so it has an accuracy and no macro F1.")
+    estimates = {metric: interval(each, bootstrap.groups) for metric, each in draws.items()}
+    return [Figure(YOURS, "", "", name, metric, *each, len(key.rows)) for metric, each in estimates.items()]
 
 
 def _covered(task: Task, file: Path, predicted: np.ndarray) -> dict[str, AnswerKey]:

@@ -147,10 +147,13 @@ def _the_table(task: Task, file: Path, ids: Ids) -> tuple[str, Table]:
     raise errors[0] if errors else InputError(f"{file} holds no table with ids of {task.card.name}. Check the task.")
 
 
-def _files(file: Path) -> dict[str, bytes]:
+def require_readable(file: Path) -> None:
     if not file.is_file():
         raise InputError(f"{file} is not a file. Check the path.")
     check_size(str(file), file.stat().st_size)
+
+
+def _files(file: Path) -> dict[str, bytes]:
     if file.suffix.lower() != ".zip":
         return {str(file): file.read_bytes()}
     try:
