@@ -15,7 +15,6 @@ from speechtox.runtime.console import say
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 TYPICAL_ROWS = 512  # a hint for oneDNN's weight layout; any number of rows works
-MOST_COPIED_BYTES = 250e6  # more is a multilingual vocabulary, of which few rows are ever read
 NARROWEST = 128  # a narrower layer, such as a classifier's last, costs little and stays as it is
 
 
@@ -52,6 +51,7 @@ def loading_dtype(precision: str) -> torch.dtype:
 def for_inference(model: nn.Module, precision: str) -> nn.Module:
     expect_varying_shapes()
     model.requires_grad_(False).eval()
+    all_weights = _weight_count(model)
     is_emulated = hardware.floats(precision) == "bf16" and not hardware.computes_in_bf16()
     if is_emulated:
         say("This hardware has no bf16, so it is emulated, slowly. Unset SPEECHTOX_PRECISION to avoid that.")
@@ -60,7 +60,8 @@ def for_inference(model: nn.Module, precision: str) -> nn.Module:
     model.to(hardware.device(), hardware.dtype())
     if not is_emulated and hardware.has_onednn("mkldnn", "_reorder_linear_weight", "_linear_pointwise"):
         _replace_linear_layers(model, PackedLinear)
-    if hardware.device().type == "cpu" and hardware.floats(precision) == "fp32":
+    # If most is left, it is a multilingual vocabulary, of which few rows are ever read.
+    if _weight_count(model) < all_weights / 2:
         _let_go_of_file(model)
     return model
 
@@ -72,11 +73,14 @@ def _quantise(model: nn.Module) -> None:
     _replace_linear_layers(model, lambda linear: QuantisedLinear(linear, quantise, TYPICAL_ROWS))
 
 
+def _weight_count(model: nn.Module) -> int:
+    return sum(weight.numel() for weight in model.parameters())
+
+
 def _let_go_of_file(model: nn.Module) -> None:
     """While any weight is mapped from the checkpoint, the pages of the replaced ones stay in memory too."""
-    if sum(weight.nbytes for weight in model.parameters()) <= MOST_COPIED_BYTES:
-        for weight in model.parameters():
-            weight.data = weight.data.clone()
+    for weight in model.parameters():
+        weight.data = weight.data.clone()
 
 
 def _replace_linear_layers(model: nn.Module, faster: Callable[[nn.Linear], nn.Module]) -> None:
