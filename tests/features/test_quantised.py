@@ -75,6 +75,12 @@ def test_only_a_system_with_a_frozen_model_depends_on_it():
     assert found == [None, "bf16", "int8+bf16"]
 
 
+def test_a_text_encoder_is_quantised_only_for_its_pooled_outputs(monkeypatch):
+    monkeypatch.setenv("SPEECHTOX_PRECISION", "int8+fp32")
+    found = [TextEncoder("any", output).precision for output in ("frames", "blended", "mean", "layers")]
+    assert found == ["fp32", "fp32", "int8+fp32", "int8+fp32"]
+
+
 @pytest.fixture
 def wide_bert(checkpoints, tmp_path):
     """A classifier with layers that are wide enough to be quantised."""

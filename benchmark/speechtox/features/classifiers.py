@@ -135,7 +135,7 @@ class TextClassifier(HarmClassifier, TextInput):
 
     def also_serve(self, encoders: list[TextEncoder]) -> None:
         """One that reads the same checkpoint then shares its weights, and takes its features from this one's pass."""
-        self._served = next((each for each in encoders if each.can_share_with(self.source)), None)
+        self._served = next((each for each in encoders if each.can_share_with(self)), None)
         if self._served:
             self._served.share(lambda: Frozen(TextBackbone(self._loaded[0].base_model).eval(), parameters=0))
 

@@ -34,7 +34,6 @@ from speechtox.features.tokens import Tokens
 from speechtox.features.whisper_encoder import POSITIONS_PER_SECOND, WhisperBackbone
 from speechtox.runtime import hardware, identity
 from speechtox.runtime.cache import Shelf
-from speechtox.runtime.hub import Checkpoint
 
 Output = Literal["frames", "blended", "mean", "layers"]
 CHARACTERS_PER_TOKEN = 3
@@ -114,9 +113,10 @@ class Encoder(pretrained.Pretrained, CachedInput):
     def frozen_parameters(self) -> int:
         return 0 if self.fine_tune else self._frozen.parameters
 
-    def can_share_with(self, source: Checkpoint) -> bool:
-        """Whether a transcriber's or classifier's pass through that checkpoint is also this encoder's."""
-        return not self.fine_tune and self.depth is None and self.source.revision == source.revision
+    def can_share_with(self, other: pretrained.Pretrained) -> bool:
+        """Whether that transcriber's or classifier's pass is also this encoder's."""
+        is_same_network = self.source.revision == other.source.revision and self.precision == other.precision
+        return is_same_network and not self.fine_tune and self.depth is None
 
     def share(self, load: Callable[[], Frozen]) -> None:
         """Use another's copy of the encoder."""
@@ -132,13 +132,16 @@ class Encoder(pretrained.Pretrained, CachedInput):
     def shelves(self) -> dict[str, Shelf]:
         encoder = identity.of(self, without=("checkpoint", "output", "fine_tune", "bands", "statistics"))
         settings = encoder, self.source.revision, self.precision, hardware.device().type
-        # One pass serves every output, but for `blended`: few systems want it, and it doubles the space.
-        names = ["frames", "layers", "blended"] if self.output == "blended" else ["frames", "layers"]
-        return {name: Shelf(f"{self.source.title}-{name}", *settings) for name in names}
+        return {name: Shelf(f"{self.source.title}-{name}", *settings) for name in self._stored_outputs}
+
+    @property
+    def _stored_outputs(self) -> list[str]:
+        """One pass serves every output, but for `blended`: few systems want it, and it doubles the space."""
+        return ["frames", "layers", "blended"] if self.output == "blended" else ["frames", "layers"]
 
     def bytes_needed(self, clips: pd.DataFrame) -> float:
         config = pretrained.config(self.source)
-        frames = self.positions(clips) / self.stride * (2 if self.output == "blended" else 1)
+        frames = self.positions(clips) / self.stride * (len(self._stored_outputs) - 1)
         pooled = len(clips) * (config.num_hidden_layers + 1) * len(STATISTICS)
         return (frames + pooled) * config.hidden_size * 2
 
@@ -151,13 +154,15 @@ class Encoder(pretrained.Pretrained, CachedInput):
             yield from zip(batch, arrays, strict=True)
 
     def _arrays(self, states: torch.Tensor) -> Arrays:
-        frames, statistics = stored(averaged(states[-1], self.stride)), []
+        statistics = []
         for part in states.split(max(1, 2**19 // states[0].numel())):  # what fits the processor's cache
             part = part.float()
             mean = part.mean(1)
             deviation = (part - mean[:, None]).square_().mean(1).sqrt()
             statistics.append(torch.stack([mean, part.amax(1), deviation], dim=1))
-        arrays = {"frames": frames, "layers": stored(torch.cat(statistics))}
+        arrays = {"layers": stored(torch.cat(statistics))}
+        if "frames" in self._stored_outputs:
+            arrays["frames"] = stored(averaged(states[-1], self.stride))
         if self.output == "blended":
             arrays["blended"] = stored(averaged(states[1:].mean(0, dtype=torch.float32), self.stride))
         return arrays
@@ -200,6 +205,15 @@ class TextEncoder(Encoder, TextInput):
     ) -> None:
         super().__init__(checkpoint, output, depth, fine_tune, bands, statistics)
         self._tokens = Tokens(checkpoint, fold_accents=fold_accents)
+
+    @property
+    def precision(self) -> str:
+        """int8 is for the pooled outputs. It costs a network that attends to each token too much: see docs/speed.md."""
+        return super().precision if self.shelf_name == "layers" else hardware.floats(super().precision)
+
+    @property
+    def _stored_outputs(self) -> list[str]:
+        return ["layers"] if hardware.is_quantised(self.precision) else super()._stored_outputs
 
     def fit(self, train: pd.DataFrame) -> None:
         self._tokens.fit(train)
@@ -262,8 +276,8 @@ class SpeechEncoder(Encoder, RecordingInput):
             f"{self.source.name} is a {config.model_type} model, not Whisper or of the wav2vec 2.0 kind"
         )
 
-    def can_share_with(self, source: Checkpoint) -> bool:
-        return self.stand_ins and super().can_share_with(source)
+    def can_share_with(self, other: pretrained.Pretrained) -> bool:
+        return self.stand_ins and super().can_share_with(other)
 
     def raw(self, clips: pd.DataFrame) -> Features:
         recordings, names = Recordings(), clips.recording.tolist()

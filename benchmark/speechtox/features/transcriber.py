@@ -65,7 +65,7 @@ class Transcriber(pretrained.Pretrained, RecordingInput):
 
     def also_serve(self, encoders: list[SpeechEncoder]) -> None:
         """Those that can take their features from this one's encoder pass then do."""
-        self._served = [each for each in encoders if self.stand_ins and each.can_share_with(self.source)]
+        self._served = [each for each in encoders if self.stand_ins and each.can_share_with(self)]
 
     @property
     def follows_precision(self) -> bool:

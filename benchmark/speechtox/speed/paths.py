@@ -30,7 +30,7 @@ from speechtox.systems.datamodule import Batches, ByLength
 from speechtox.systems.module import Classifier, Optimisation
 from speechtox.systems.neural import Neural
 
-SAMPLED_RECORDINGS, SAMPLED_UTTERANCES, LABELLED_CLIPS, SAMPLED_TEXTS = 16, 32, 6, 2000
+SAMPLED_RECORDINGS, DEMO_UTTERANCES, LABELLED_CLIPS, SAMPLED_TEXTS = 16, 32, 6, 2000
 Timing = tuple[float, str]  # seconds, and what was measured
 
 
@@ -67,9 +67,9 @@ def _recorded(task: Task) -> pd.DataFrame:
 def _spoken(setting: Setting) -> pd.DataFrame:
     """English utterances with `audio` and `text`."""
     if setting.data is None:
-        return _spread(load_task("demo", read_audio=False).clips, SAMPLED_UTTERANCES)
+        return _spread(load_task("demo", read_audio=False).clips, DEMO_UTTERANCES)
     home = setting.data / "speechocean762"
-    table = _spread(pd.read_csv(home / "clips.csv"), SAMPLED_UTTERANCES)
+    table = pd.read_csv(home / "clips.csv")
     return pd.DataFrame({"audio": [str(home / file) for file in table.audio], "text": table.transcript})
 
 
@@ -141,7 +141,7 @@ def text_features(setting: Setting, encode: Callable[[list[str]], object]) -> Ti
 
 
 def text_ours(setting: Setting) -> Timing:
-    encoder = TextEncoder(setting.bert)
+    encoder = TextEncoder(setting.bert, "layers")
     return text_features(setting, lambda texts: encoder.prepare(pd.DataFrame({"text": texts})))
 
 

@@ -185,6 +185,12 @@ def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
     header = ["path", "arithmetic", "beside", "speed-up", "seconds, ours / theirs", "peak GB", "measured"]
     compared = Section(f"On {hardware.description()}, with {'real data' if data else 'the demo'}", header)
     alone = Section("Timed alone", ["path", "arithmetic", "seconds", "peak GB", "measured"])
+
+    def add(section: Section, rows: list[list[Cell | str]]) -> None:
+        """The file is written as we go, since the whole suite takes hours."""
+        section.rows += rows
+        write_atomic(out / "speed.md", render.markdown([each for each in (compared, alone) if each.rows]))
+
     with tempfile.TemporaryDirectory() as scratch:
         setting = Setting(data and data.absolute(), Path(scratch))
         if needs_peers:
@@ -194,15 +200,13 @@ def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
         for name in (name for name in COMPARED if name in chosen):
             for mode, variables in list(modes.items())[: None if COMPARED[name].has_peers else 1]:
                 say(f"Timing {name} in {mode}")
-                compared.rows += compared_rows(name, setting, mode, variables)
+                add(compared, compared_rows(name, setting, mode, variables))
         for path in _timed_alone(chosen, modes):
             say(f"Timing {path.name} in {path.mode}")
             found = measure(path.side, setting, f"{path.name}-{path.mode}", path.variables)
-            alone.rows.append([path.name, path.mode, found.time, f"{found.gigabytes:.1f}", found.what])
+            add(alone, [[path.name, path.mode, found.time, f"{found.gigabytes:.1f}", found.what]])
         commands = _commands(setting, "table" in chosen) if "cli" in chosen else {}
         for name, arguments in commands.items():  # they follow on from the table's cache
             found = measure(functools.partial(_command, arguments), setting, f"table-{hardware.precision()}", {})
-            alone.rows.append([name, "", found.time, "", found.what])
-    sections = [section for section in (compared, alone) if section.rows]
-    write_atomic(out / "speed.md", render.markdown(sections))
-    render.show(sections)
+            add(alone, [[name, "", found.time, "", found.what]])
+    render.show([section for section in (compared, alone) if section.rows])
