@@ -45,12 +45,14 @@ class QuantisedLinear(nn.Module):
         levels, scales = _levels(linear.weight.detach().float(), WEIGHT_LEVELS)
         self.packed = torch.ops.onednn.qlinear_prepack(levels, [typical_rows, linear.in_features])
         self.scales, self.zero_points = scales[:, 0], torch.zeros(linear.out_features, dtype=torch.long)
+        # Takes the rows' zero point out again. Left to oneDNN, AVX2 would sum the weights on every call.
+        self.offset = -ZERO_POINT * levels.sum(1, dtype=torch.int32) * self.scales
         self.bias, self.quantise = linear.bias, quantise
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
         levels, scales = self.quantise(rows)
         weight = self.packed, self.scales, self.zero_points
         product = torch.ops.onednn.qlinear_pointwise.default(
-            levels, 1.0, ZERO_POINT, *weight, None, 1.0, 0, rows.dtype, "none", [], ""
+            levels, 1.0, 0, *weight, self.offset, 1.0, 0, rows.dtype, "none", [], ""
         )
         return product.mul_(scales) if self.bias is None else torch.addcmul(self.bias, product, scales, out=product)
