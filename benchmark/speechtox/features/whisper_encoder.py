@@ -1,7 +1,6 @@
 """Whisper's encoder layers on a clip's real frames; transformers' own `forward` insists on 30 s."""
 
 import math
-from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ SINKS, SPACED = 32, 64  # positions that stand in for the padding
 REACH = 3  # positions that the spectrogram and the convolutions see to either side
 
 # Finding one takes a pass over 30 s, and a bench loads the same encoder many times.
-_sink_orders: dict[Hashable, torch.Tensor] = {}
+_sink_orders: dict[tuple[object, ...], torch.Tensor] = {}
 
 
 class _Window(NamedTuple):
