@@ -10,11 +10,8 @@ import torch
 from speechtox.errors import unknown
 
 PROMPT_TOKENS = 4  # at most: start, language, task, no timestamps
-LONGEST_LOOP, LOOP_REPEATS, LOOP_TOKENS = (
-    40,
-    3,
-    16,
-)  # a loop is a phrase up to so long, so often, filling so many tokens
+LONGEST_LOOP = 40  # tokens in the phrase that repeats
+LOOP_REPEATS, LOOP_TOKENS = 3, 16  # it counts once it has come this often, and filled this many
 MULTILINGUAL_VOCABULARY = 51_865  # the English-only models have fewer tokens
 
 
@@ -47,25 +44,27 @@ class _Decoder:
         values: torch.Tensor,
         bias: torch.Tensor | None = None,
     ) -> torch.Tensor:
-        # For one query, plain products are several times as fast as PyTorch's fused kernel.
+        # For so few queries, plain products are several times as fast as PyTorch's fused kernel.
         scores = self._split(attention.q_proj(hidden) * attention.scaling) @ keys.mT
         scores = scores if bias is None else scores + bias
         return attention.out_proj((scores.softmax(-1) @ values).transpose(1, 2).flatten(2))
 
     def logits_after(self, tokens: torch.Tensor) -> torch.Tensor:
-        """[clips] to [clips, vocabulary]."""
-        hidden = self.decoder.embed_tokens(tokens[:, None]) + self.decoder.embed_positions.weight[self.position]
-        now, so_far = slice(self.position, self.position + 1), slice(self.position + 1)
+        """[clips, new tokens] to [clips, vocabulary]. Several cost little more than one: the weights are read once."""
+        start, end = self.position, self.position + tokens.shape[1]
+        now, so_far = slice(start, end), slice(end)
+        hidden = self.decoder.embed_tokens(tokens) + self.decoder.embed_positions.weight[now]
+        causal = hidden.new_full((end, end), -torch.inf).triu(1)[now] if end - start > 1 else None
         for layer, (audio_keys, audio_values, keys, values) in zip(self.decoder.layers, self.memory, strict=True):
             normed = layer.self_attn_layer_norm(hidden)
             keys[:, :, now] = self._split(layer.self_attn.k_proj(normed))
             values[:, :, now] = self._split(layer.self_attn.v_proj(normed))
-            hidden = hidden + self._attend(layer.self_attn, normed, keys[:, :, so_far], values[:, :, so_far])
+            hidden = hidden + self._attend(layer.self_attn, normed, keys[:, :, so_far], values[:, :, so_far], causal)
             normed = layer.encoder_attn_layer_norm(hidden)
             hidden = hidden + self._attend(layer.encoder_attn, normed, audio_keys, audio_values, self.bias)
             hidden = hidden + layer.fc2(layer.activation_fn(layer.fc1(layer.final_layer_norm(hidden))))
-        self.position += 1
-        return self.to_logits(self.decoder.layer_norm(hidden))[:, 0].float()
+        self.position = end
+        return self.to_logits(self.decoder.layer_norm(hidden[:, -1])).float()
 
     def keep(self, unfinished: torch.Tensor) -> None:
         self.bias = None if self.bias is None else self.bias[unfinished]
@@ -98,6 +97,29 @@ def loops(tokens: list[int]) -> bool:
     return False
 
 
+def _logits_after_prompt(decoder: _Decoder, settings: Any, language: str | None, like: torch.Tensor) -> torch.Tensor:
+    """`like` has a row per clip, on the decoder's device."""
+
+    def for_all(token: int) -> torch.Tensor:
+        return torch.full((len(like), 1), token, device=like.device)
+
+    unread = [for_all(settings.decoder_start_token_id)]
+    if getattr(settings, "is_multilingual", False):
+        known = {name.strip("<|>"): token for name, token in settings.lang_to_id.items()}
+        if language is None:
+            choices = torch.tensor(list(known.values()), device=like.device)
+            likeliest = decoder.logits_after(unread.pop())[:, choices].argmax(1, keepdim=True)
+            unread.append(choices[likeliest])
+        elif language in known:
+            unread.append(for_all(known[language]))
+        else:
+            raise unknown("language code", language, known)
+        unread.append(for_all(settings.task_to_id["transcribe"]))
+    if no_timestamps := getattr(settings, "no_timestamps_token_id", None):
+        unread.append(for_all(no_timestamps))
+    return decoder.logits_after(torch.cat(unread, dim=1))
+
+
 def greedy(
     model: Any, states: torch.Tensor, language: str | None, caps: list[int], bias: torch.Tensor | None = None
 ) -> list[list[int]]:
@@ -106,20 +128,7 @@ def greedy(
     `bias` is [clips, positions], for states with stand-ins. A clip then also ends as soon as it `loops`.
     """
     decoder, settings = _Decoder(model, states, bias, PROMPT_TOKENS + max(caps)), model.generation_config
-
-    def for_all(token: int) -> torch.Tensor:
-        return torch.full((len(states),), token, device=states.device)
-
-    logits = decoder.logits_after(for_all(settings.decoder_start_token_id))
-    if getattr(settings, "is_multilingual", False):
-        known = {name.strip("<|>"): token for name, token in settings.lang_to_id.items()}
-        if language not in (None, *known):
-            raise unknown("language code", str(language), known)
-        choices = torch.tensor([known[language]] if language else list(known.values()), device=states.device)
-        decoder.logits_after(choices[logits[:, choices].argmax(1)])
-        logits = decoder.logits_after(for_all(settings.task_to_id["transcribe"]))
-    if no_timestamps := getattr(settings, "no_timestamps_token_id", None):
-        logits = decoder.logits_after(for_all(no_timestamps))
+    logits = _logits_after_prompt(decoder, settings, language, states)
     logits[:, settings.begin_suppress_tokens or []] = -torch.inf
     suppressed = torch.tensor(settings.suppress_tokens or [], dtype=torch.long, device=states.device)
 
@@ -141,4 +150,4 @@ def greedy(
             unfinished = torch.tensor(going, device=states.device)
             decoder.keep(unfinished)
             tokens, live = tokens[unfinished], [clip for clip, goes in zip(live, going, strict=True) if goes]
-        logits = decoder.logits_after(tokens)
+        logits = decoder.logits_after(tokens[:, None])

@@ -28,7 +28,7 @@ from speechtox.features.base import (
     batches_of_equal_length,
     stored,
 )
-from speechtox.features.inference import for_inference, loading_dtype
+from speechtox.features.inference import for_inference, loading_dtype, weight_count
 from speechtox.features.spectral import RecordingInput, waveform
 from speechtox.features.tokens import Tokens
 from speechtox.features.whisper_encoder import POSITIONS_PER_SECOND, WhisperBackbone
@@ -106,7 +106,7 @@ class Encoder(pretrained.Pretrained, CachedInput):
         if self._load_shared:
             return self._load_shared()
         backbone = self.backbone(loading_dtype(self.precision))
-        parameters = sum(parameter.numel() for parameter in backbone.parameters())
+        parameters = weight_count(backbone)
         for_inference(backbone, self.precision)
         return Frozen(backbone, parameters)
 

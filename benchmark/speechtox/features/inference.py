@@ -51,7 +51,7 @@ def loading_dtype(precision: str) -> torch.dtype:
 def for_inference(model: nn.Module, precision: str) -> nn.Module:
     expect_varying_shapes()
     model.requires_grad_(False).eval()
-    all_weights = _weight_count(model)
+    all_weights = weight_count(model)
     is_emulated = hardware.floats(precision) == "bf16" and not hardware.computes_in_bf16()
     if is_emulated:
         say("This hardware has no bf16, so it is emulated, slowly. Unset SPEECHTOX_PRECISION to avoid that.")
@@ -61,7 +61,7 @@ def for_inference(model: nn.Module, precision: str) -> nn.Module:
     if not is_emulated and hardware.has_onednn("mkldnn", "_reorder_linear_weight", "_linear_pointwise"):
         _replace_linear_layers(model, PackedLinear)
     # If most is left, it is a multilingual vocabulary, of which few rows are ever read.
-    if _weight_count(model) < all_weights / 2:
+    if weight_count(model) < all_weights / 2:
         _let_go_of_file(model)
     return model
 
@@ -73,7 +73,7 @@ def _quantise(model: nn.Module) -> None:
     _replace_linear_layers(model, lambda linear: QuantisedLinear(linear, quantise, TYPICAL_ROWS))
 
 
-def _weight_count(model: nn.Module) -> int:
+def weight_count(model: nn.Module) -> int:
     return sum(weight.numel() for weight in model.parameters())
 
 

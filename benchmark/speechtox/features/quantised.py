@@ -16,9 +16,15 @@ class QuantisedRows(NamedTuple):
     scales: torch.Tensor  # [..., 1], the value of one level
 
 
+def _peaks(rows: torch.Tensor) -> torch.Tensor:
+    """[..., 1]. Positive floats are in the order of their bits, and integers compare four times as fast as bf16."""
+    bits = torch.int16 if rows.dtype == torch.bfloat16 else torch.int32
+    return rows.abs().view(bits).amax(-1, keepdim=True).view(rows.dtype)
+
+
 def _levels(rows: torch.Tensor, most: int) -> tuple[torch.Tensor, torch.Tensor]:
     """int8 values from -`most` to `most`, and each row's scale."""
-    per_unit = most / rows.abs().amax(-1, keepdim=True).clamp_(min=SMALLEST_PEAK)
+    per_unit = most / _peaks(rows).clamp_(min=SMALLEST_PEAK)
     return (rows * per_unit).round_().to(torch.int8), per_unit.reciprocal_()
 
 

@@ -117,7 +117,7 @@ def labelling_flagship(setting: Setting) -> Timing:
 
 
 def train_english_flagship(setting: Setting) -> Timing:
-    """On the demo, which has audio. The time to predict does not depend on what it has learned."""
+    """On the demo, which has audio. Its clips are short, so some of those to label take another pass, in pieces."""
     return timed(lambda: speechtox.train("demo", "flagship", setting.scratch / "english-flagship")), "the demo"
 
 
