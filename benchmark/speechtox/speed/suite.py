@@ -163,7 +163,8 @@ def _timed_alone(chosen: Sequence[str], modes: Modes) -> Iterator[Alone]:
         for clips in SCALE_CLIPS:
             yield Alone(f"bench, {clips:,} clips", functools.partial(scale.bench_of, clips), native, {})
     if "quality" in chosen:
-        yield Alone("with the shortcuts", functools.partial(quality.scores, False), native, {})
+        for mode, variables in modes.items():
+            yield Alone("with the shortcuts", functools.partial(quality.scores, False), mode, variables)
         yield Alone("the plain path", functools.partial(quality.scores, True), "fp32", quality.PLAIN)
 
 
