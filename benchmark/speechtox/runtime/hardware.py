@@ -53,6 +53,12 @@ def computes_in_bf16() -> bool:
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
+def has_avx512() -> bool:
+    import torch
+
+    return bool(torch.cpu.get_capabilities().get("avx512_f"))
+
+
 def has_onednn(namespace: str, *operators: str) -> bool:
     """Whether those operators of oneDNN are there, and fast. They are private, so a PyTorch may lack them."""
     import torch

@@ -168,10 +168,10 @@ def _timed_alone(chosen: Sequence[str], modes: Modes) -> Iterator[Alone]:
         yield Alone("the plain path", functools.partial(quality.scores, True), "fp32", quality.PLAIN)
 
 
-def _modes() -> Modes:
+def modes_here() -> Modes:
     """This hardware's precision and, if it is a processor with more than AVX2, that of an ordinary laptop."""
     modes: Modes = {hardware.precision(): {}}
-    if hardware.precision() == "int8+bf16":
+    if hardware.is_quantised(hardware.precision()) and hardware.has_avx512():
         modes["int8+fp32, AVX2"] = AVX2_ALONE
     return modes
 
@@ -182,7 +182,7 @@ def run_suite(data: Path | None, out: Path, only: list[str] | None) -> None:
     needs_peers = any(path.has_peers for name, path in COMPARED.items() if name in chosen)
     if needs_peers and not all(map(importlib.util.find_spec, peers.MODULES)):
         raise InputError("These paths are timed beside other libraries. Use `make speed`, or install speechtox[peers].")
-    modes = _modes()
+    modes = modes_here()
     header = ["path", "arithmetic", "beside", "speed-up", "seconds, ours / theirs", "peak GB", "measured"]
     compared = Section(f"On {hardware.description()}, with {'real data' if data else 'the demo'}", header)
     alone = Section("Timed alone", ["path", "arithmetic", "seconds", "peak GB", "measured"])
