@@ -1,5 +1,5 @@
 TASK ?= demo
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/.installed
 
@@ -36,8 +36,10 @@ speed: $(READY)
 
 install: $(READY)
 
-$(READY): pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
+
+$(READY): pyproject.toml .venv/pyvenv.cfg
 	$(if $(value TORCH_INDEX),$(BIN)/pip install --quiet torch torchaudio --index-url "$$TORCH_INDEX")
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	@touch $@

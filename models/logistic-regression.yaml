@@ -4,4 +4,4 @@ init_args:
   estimator:
     class_path: sklearn.linear_model.LogisticRegression
     init_args: {class_weight: balanced, max_iter: 1000}
-tune: {estimator.C: [1, 10, 100]}
+tune: {estimator.C: null, estimator.alpha: [1, 0.1, 0.01]}

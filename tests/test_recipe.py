@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import speechtox
 from speechtox.engine.description import describe
 from speechtox.errors import InputError
 from speechtox.recipe import PROFILES, builtin_recipes, find_recipe, split_outside_brackets
@@ -81,6 +82,25 @@ def test_every_built_in_recipe_passes_its_checks_without_its_checkpoints():
         for profile in PROFILES:
             description = describe(find_recipe(name, profile, "en"))
             assert description.listens or description.reads
+
+
+def test_an_annotation_may_name_what_only_a_type_checker_imports(clips_table):
+    source = """
+from typing import TYPE_CHECKING
+
+from speechtox.systems.controls import Prior
+
+if TYPE_CHECKING:
+    from numbers import Real
+
+
+class Mine(Prior):
+    def __init__(self, share: Real = 0.5):
+        super().__init__()
+"""
+    written("mine.py", source)
+    recipe = written("mine.yaml", "class_path: mine.py:Mine\ninit_args: {share: 0.25}")
+    assert speechtox.bench(clips_table, systems=recipe).attrs["failure"] == ""
 
 
 def test_lists_and_recipes_as_values(clips_table, cli):

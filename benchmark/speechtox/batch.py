@@ -18,7 +18,7 @@ class Padded(_ValuesAndMask):
     __slots__ = ()
 
     @classmethod
-    def of(cls, items: Sequence[torch.Tensor]) -> "Padded":
+    def of(cls, items: Sequence[torch.Tensor]) -> Padded:
         values = pad_sequence(list(items), batch_first=True)
         lengths = torch.tensor([len(item) for item in items], device=values.device)
         return cls(values, torch.arange(values.shape[1], device=values.device) < lengths[:, None])

@@ -135,7 +135,7 @@ def _bench(**options: Any) -> int:
     return 0
 
 
-def _show(summaries: list["Summary"], out: Path) -> None:
+def _show(summaries: list[Summary], out: Path) -> None:
     from speechtox.report import terminal
     from speechtox.report.leaderboard import Leaderboard
 

@@ -67,7 +67,7 @@ class Recipe:
     language: str | None = None  # of a system that needs no training: the only one that it knows
     source: str = field(default="", compare=False)  # what `find_recipe` finds it by, from any folder
 
-    def with_settings(self, settings: dict[str, Any]) -> "Recipe":
+    def with_settings(self, settings: dict[str, Any]) -> Recipe:
         """Settings have dotted names, without the `init_args` levels: `text.checkpoint`."""
         system, tune = copy.deepcopy(self.system), self.tune
         for name, value in settings.items():

@@ -74,7 +74,7 @@ def test_an_evaluation_that_cannot_run_does_not_take_the_others_with_it(rows):
     rows.loc[1:17, "audio"] = ""  # one calm training clip keeps its recording, and one fold holds it out
     evaluations = "evaluations: {cv: {protocol: cv-grouped}, test: {where: {split: test}}}"
     Path("card.yaml").write_text(f"table: {saved(rows)}\n{evaluations}")
-    statuses = f1(speechtox.bench("card.yaml", systems="channel-probe:estimator.C=1")).status.droplevel(0)
+    statuses = f1(speechtox.bench("card.yaml", systems="channel-probe:estimator.alpha=1")).status.droplevel(0)
     assert statuses["test"] == "ok"
     assert "no training clip with a recording of class calm" in statuses["cv"]
 

@@ -75,7 +75,8 @@ def test_an_estimator_that_saves_also_loads(system, without_dev):
 
 
 @pytest.mark.parametrize(
-    ("field", "value"), [("left_child", 10**9), ("right_child", 0), ("feature", 10**9), ("feature", -5)]
+    ("field", "value"),
+    [("left_child", 10**9), ("right_child", 0), ("feature", 10**9), ("feature", -5), ("split_kind", 1)],
 )
 def test_a_forest_with_a_wrong_index_is_refused(clips_table, field, value):
     speechtox.train(clips_table, "random-forest:estimator.n_estimators=3", "model")

@@ -61,7 +61,7 @@ def read_manifest(folder: Path) -> Manifest:
         if stored["format"] > MODEL_FORMAT:
             raise InputError(f"{folder} has format {stored['format']}, from a later speechtox. Upgrade to open it.")
         return Manifest.model_validate(_from_format_1(stored) if stored["format"] == 1 else stored)
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise InputError(f"{folder} has no readable {MANIFEST}. Give a folder that `speechtox train` saved.") from None
 
 

@@ -41,7 +41,7 @@ class Piece:
     error: str = ""
 
 
-def load(model: str | Path, trust_code: bool = False) -> "Model":
+def load(model: str | Path, trust_code: bool = False) -> Model:
     """Open a folder that `train` saved, or a system that needs no training, such as toxic-bert.
 
     `trust_code` allows a saved network or system from outside speechtox.

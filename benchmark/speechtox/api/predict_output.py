@@ -79,7 +79,7 @@ def _holds_predictions(file: Path) -> bool:
     try:
         rows = pd.read_csv(file, nrows=SAMPLED_ROWS)
         probabilities = rows.drop(columns=["id", "label", *rows.columns.intersection(OPTIONAL_COLUMNS)]).astype(float)
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return False
     totals = probabilities.dropna(how="all").sum(axis=1)  # a row with an error has none
     has_our_columns = list(rows.columns[:2]) == ["id", "label"] and probabilities.shape[1] > 1

@@ -46,7 +46,7 @@ class Judge:
         self.scripts = self.manifest.scripts or SCRIPTS.get(self.manifest.language or "", [])
 
     @cached_property
-    def _transcriber(self) -> "Transcriber | None":
+    def _transcriber(self) -> Transcriber | None:
         """One for a system that reads, or the one that a two-step system has."""
         from speechtox.features.encoders import SpeechEncoder
         from speechtox.features.transcriber import Transcriber

@@ -127,7 +127,7 @@ class Card(Checked):
         """Its own, if `data` holds a folder per dataset."""
         return next((data / name for name in self.folders if (data / name).is_dir()), None)
 
-    def in_language(self, language: str | None) -> "Card":
+    def in_language(self, language: str | None) -> Card:
         return self.model_copy(update={"language": _language_code(language)}) if language else self
 
     @field_validator("name")
@@ -145,7 +145,7 @@ class Card(Checked):
         return {"class_path": reader} if isinstance(reader, str) else reader
 
     @model_validator(mode="after")
-    def _speaks_for_its_own_systems(self) -> "Card":
+    def _speaks_for_its_own_systems(self) -> Card:
         strangers = [name for name in self.spoken_if_silent if name not in self.line_up]
         if strangers:
             raise ValueError(f"`spoken_if_silent` names {strangers[0]!r}, which is not under `systems`. Add it there.")

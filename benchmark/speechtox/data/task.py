@@ -109,12 +109,12 @@ class Task:
         clips = self.clips.iloc[numbers]
         return clips[clips.recording != ""] if need_audio else clips
 
-    def as_binary(self) -> "Task":
+    def as_binary(self) -> Task:
         """For training, with the harmful classes as one."""
         target = (self.clips.target != self.harmless_index).astype(int).mask(self.clips.target < 0, -1)
         return replace(self, clips=self.clips.assign(target=target), classes=BINARY_CLASSES, harmless=BINARY_CLASSES[0])
 
-    def with_synthetic_audio(self) -> "Task":
+    def with_synthetic_audio(self) -> Task:
         from speechtox.data.audio.synthesis import spoken
 
         if self.card.language is None:

@@ -33,7 +33,7 @@ class Description(BaseModel):
     failure: str = ""  # a row's status, if the system could not even be built
 
     @classmethod
-    def of_failure(cls, status: str) -> "Description":
+    def of_failure(cls, status: str) -> Description:
         unknown = dict.fromkeys(
             ("listens", "reads", "trains", "binary", "follows_precision", "has_frozen_model"), False
         )

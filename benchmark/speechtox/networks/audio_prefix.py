@@ -53,7 +53,7 @@ class AudioPrefix(nn.Module):
         self.head = nn.Sequential(nn.Linear(hidden, 64), nn.ReLU(), nn.Linear(64, shapes.classes))
         self.train()
 
-    def train(self, mode: bool = True) -> "AudioPrefix":
+    def train(self, mode: bool = True) -> AudioPrefix:
         super().train(mode)
         self.bert.train(mode and self.fine_tune)
         return self

@@ -98,7 +98,7 @@ def _contents(files: list[Path]) -> str:
 def _stamp(folder: Path) -> Stamp | None:
     try:
         return Stamp.model_validate_json((folder / STAMP).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError, ValidationError:
         return None
 
 

@@ -25,7 +25,7 @@ class Axis:
     ticks: dict[str, float]  # by label
 
     @classmethod
-    def around(cls, values: list[float]) -> "Axis":
+    def around(cls, values: list[float]) -> Axis:
         least, most = np.nanmin(values), np.nanmax(values)
         step = next(each for each in (0.02, 0.05, 0.1, 0.2, 0.5, math.inf) if (most - least) / each <= 4)
         first = math.floor(least / step + 1e-9)
@@ -33,7 +33,7 @@ class Axis:
         return cls(steps[0] * step, steps[-1] * step, {f"{round(each * step, 2):g}": each * step for each in steps})
 
     @classmethod
-    def of_powers(cls, exponents: list[float]) -> "Axis":
+    def of_powers(cls, exponents: list[float]) -> Axis:
         powers = range(math.floor(min(exponents)), math.floor(max(exponents)) + 2)
         return cls(powers[0], powers[-1], {f"{10**power:,g}": power for power in powers})
 

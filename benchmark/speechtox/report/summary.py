@@ -22,7 +22,7 @@ class Score(BaseModel):
     has_all_clips: bool = True
 
     @classmethod
-    def of(cls, figure: Figure, marks: str = "", has_all_clips: bool = True) -> "Score":
+    def of(cls, figure: Figure, marks: str = "", has_all_clips: bool = True) -> Score:
         low, high = (None if math.isnan(end) else end for end in (figure.low, figure.high))
         return cls(value=figure.value, low=low, high=high, marks=marks, has_all_clips=has_all_clips)
 

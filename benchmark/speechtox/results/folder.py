@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 from pydantic import BaseModel
@@ -22,8 +22,6 @@ TASK_FILE = "task.json.gz"
 TABLES = ("table.csv", "details.csv", "cost.csv")
 TEXT_COLUMNS = ["system", "profile", "audio", "evaluation", "metric", "status", "note"]
 UNREADABLE = (OSError, EOFError, ValueError, KeyError, TypeError, zlib.error)
-
-Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class Results:
@@ -180,7 +178,7 @@ def _shown(clips: pd.DataFrame) -> dict[Any, Any]:
     return clips[["text", "audio", "start", "end", "recording"]].to_dict("list")
 
 
-def _read(path: Path, model: type[Stored]) -> Stored:
+def _read[Stored: BaseModel](path: Path, model: type[Stored]) -> Stored:
     try:
         content = read_json_gz(path)
         if content["format"] > RECORD_FORMAT:

@@ -26,7 +26,7 @@ class Outcome(Enum):
     UNAVAILABLE = "unavailable"
 
     @classmethod
-    def of(cls, status: str) -> "Outcome":
+    def of(cls, status: str) -> Outcome:
         if status == OK:
             return cls.RAN
         return cls.CRASHED if status.startswith(CRASHED) else cls.UNAVAILABLE
@@ -203,7 +203,7 @@ class TargetRecord(ClipsRecord):
     note: str
 
     @classmethod
-    def of(cls, target: Target) -> "TargetRecord":
+    def of(cls, target: Target) -> TargetRecord:
         return cls(
             data=target.fingerprint,
             classes=target.classes,
@@ -235,7 +235,7 @@ class TaskRecord(ClipsRecord):
     notes: list[str]
 
     @classmethod
-    def of(cls, task: Task) -> "TaskRecord":
+    def of(cls, task: Task) -> TaskRecord:
         card, clips, evaluations = task.card, task.clips, {}
         for name, evaluation in task.evaluations.items():
             key = task.answer_key(evaluation)

@@ -25,7 +25,7 @@ class Resamples:
         by_group = sparse.csc_array((values.astype(np.float32), (cells, self.group_of)), (size, len(self.counts)))
         return np.concatenate([(by_group @ block.counts).T for block in self.blocks()], dtype=float)
 
-    def blocks(self) -> Iterator["Resamples"]:
+    def blocks(self) -> Iterator[Resamples]:
         """The draws, a few at a time, so that what is computed for every clip in every draw need not be held."""
         width = max(BLOCK_CELLS // len(self.group_of), 1)
         for start in range(0, self.counts.shape[1], width):

@@ -20,7 +20,7 @@ class Classes(NamedTuple):
     harmless: int | None
 
     @classmethod
-    def of(cls, record: ClipsRecord) -> "Classes":
+    def of(cls, record: ClipsRecord) -> Classes:
         return cls(tuple(record.classes), record.classes.index(record.harmless) if record.harmless else None)
 
     @property
@@ -28,7 +28,7 @@ class Classes(NamedTuple):
         """Of two classes, the one that ranking metrics are for."""
         return 0 if self.harmless == 1 else 1
 
-    def can_answer_for(self, asked: "Classes") -> bool:
+    def can_answer_for(self, asked: Classes) -> bool:
         return self == asked or (len(asked.names) == 2 and None not in (self.harmless, asked.harmless))
 
 
@@ -74,17 +74,17 @@ class Subset:
     def recorded(self) -> np.ndarray:
         return self.clips.recorded[self.rows]
 
-    def where(self, keep: np.ndarray, suffix: str = "") -> "Subset":
+    def where(self, keep: np.ndarray, suffix: str = "") -> Subset:
         return replace(self, name=self.name + suffix, rows=self.rows[keep], targets=self.targets[keep])
 
-    def under(self, condition: str) -> "Subset":
+    def under(self, condition: str) -> Subset:
         return replace(self, name=self.evaluation + UNDER + condition, source=self.source + UNDER + condition)
 
-    def as_binary(self, suffix: str = "") -> "Subset":
+    def as_binary(self, suffix: str = "") -> Subset:
         targets = (self.targets != self.classes.harmless).astype(int)
         return replace(self, name=self.name + suffix, targets=targets, classes=BINARY).led_by(self.metric)
 
-    def led_by(self, metric: str) -> "Subset":
+    def led_by(self, metric: str) -> Subset:
         return replace(self, metric=metrics.headline_for(metric, self.targets))
 
 

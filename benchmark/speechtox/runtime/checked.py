@@ -1,7 +1,7 @@
 """Typed models for what users write, and pydantic's findings as messages that name the nearest right thing."""
 
 import re
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -22,10 +22,7 @@ class Checked(BaseModel):
         return given
 
 
-Model = TypeVar("Model", bound=BaseModel)
-
-
-def checked(model: type[Model], given: Any, source: object) -> Model:
+def checked[Model: BaseModel](model: type[Model], given: Any, source: object) -> Model:
     try:
         return model.model_validate(given)
     except ValidationError as error:

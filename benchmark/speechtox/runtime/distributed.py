@@ -4,12 +4,11 @@ import atexit
 import gc
 import os
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from speechtox.errors import InputError
 from speechtox.runtime.hardware import device
 
-T = TypeVar("T")
 INTERACTIVE_JOBS = ("bash", "interactive")  # the names by which Lightning knows them too
 PATIENCE = timedelta(days=1)  # one process may be encoding while the others wait
 
@@ -51,7 +50,7 @@ def nodes() -> int:
     return count
 
 
-def gathered(value: T) -> list[T]:
+def gathered[T](value: T) -> list[T]:
     """Every process's value, by rank."""
     if world_size() == 1:
         return [value]
@@ -71,7 +70,7 @@ def gathered(value: T) -> list[T]:
     return values
 
 
-def agreed(value: T) -> T:
+def agreed[T](value: T) -> T:
     """The first process's value."""
     return gathered(value)[0]
 

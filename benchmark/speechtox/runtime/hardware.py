@@ -21,7 +21,7 @@ PRECISIONS = ("int8+bf16", "int8+fp32", "bf16", "fp32")
 
 
 @functools.cache
-def device() -> "torch.device":
+def device() -> torch.device:
     import torch
 
     if not torch.cuda.is_available():
@@ -106,7 +106,7 @@ def trains_in_bf16() -> bool:
     return floats(precision()) == "bf16"
 
 
-def dtype() -> "torch.dtype":
+def dtype() -> torch.dtype:
     import torch
 
     return torch.bfloat16 if floats(precision()) == "bf16" else torch.float32

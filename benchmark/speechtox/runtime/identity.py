@@ -5,6 +5,7 @@ Raise a class's `VERSION` whenever an edit changes what it computes. The golden 
 
 import inspect
 import sys
+from annotationlib import Format
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -17,7 +18,7 @@ from pydantic import BaseModel
 from speechtox.runtime import user_code
 from speechtox.runtime.files import digest
 
-_constructed: ContextVar[list["Component"] | None] = ContextVar("constructed", default=None)
+_constructed: ContextVar[list[Component] | None] = ContextVar("constructed", default=None)
 
 
 class Component:
@@ -63,7 +64,8 @@ def parameters(kind: Any) -> dict[str, inspect.Parameter]:
     """Of a class's constructor without `self`, or of a function."""
     if constructor(kind) is object.__init__:
         return {}
-    listed = list(inspect.signature(constructor(kind)).parameters.items())
+    # An annotation may name what only a type checker imports.
+    listed = list(inspect.signature(constructor(kind), annotation_format=Format.FORWARDREF).parameters.items())
     return dict(listed[1:] if isinstance(kind, type) else listed)
 
 

@@ -151,7 +151,7 @@ def _checked_value(kind: Any, name: str, value: Any, setting: str) -> Any:
 def _adapters(kind: Any) -> dict[str, TypeAdapter[Any]]:
     try:
         hints = typing.get_type_hints(identity.constructor(kind), include_extras=True)
-    except (NameError, TypeError):  # annotations that only a type checker can resolve
+    except NameError, TypeError:  # annotations that only a type checker can resolve
         return {}
     adapters = {}
     for name, hint in hints.items():

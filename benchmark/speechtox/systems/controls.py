@@ -18,7 +18,7 @@ class SentenceCounts:
         self.counts, self.classes = counts, classes
 
     @classmethod
-    def of(cls, train: pd.DataFrame, classes: int) -> "SentenceCounts":
+    def of(cls, train: pd.DataFrame, classes: int) -> SentenceCounts:
         counts: dict[str, list[int]] = {}
         for sentence, target in zip(train.sentence, train.target, strict=True):
             if sentence:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from speechtox.errors import InputError, some
+from speechtox.systems.estimator_upgrade import NUMERIC_SPLIT, add_new_attributes, upgraded_archive
 
 TREE = "sklearn.tree._tree.Tree"
 BOOSTED_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
@@ -44,7 +45,9 @@ def load_estimator(file: Path, trust_code: bool) -> Any:
             f"{file} holds types that speechtox cannot check ({some(strangers)}). "
             "If you trust its author, add --trust-code, or trust_code=True in Python."
         )
-    estimator = skops.io.load(file, trusted=skops.io.get_untrusted_types(file=file))
+    estimator = skops.io.loads(upgraded_archive(file), trusted=skops.io.get_untrusted_types(file=file))
+    for part in _parts(estimator):
+        add_new_attributes(part)
     _check(estimator, getattr(estimator, "n_features_in_", 0))
     return estimator
 
@@ -56,10 +59,11 @@ def _check(part: Any, features: int) -> None:
         inner = part.children_left != -1
         _check_nodes(part.children_left, part.children_right, part.feature, inner, features)
         _require(part.node_count == part.capacity)
+        _require((part.split_kind[inner] == NUMERIC_SPLIT).all())  # our views have no categories
     elif kind == BOOSTED_TREE:
         nodes = part.nodes
         _check_nodes(nodes["left"], nodes["right"], nodes["feature_idx"], nodes["is_leaf"] == 0, features)
-        _require(not nodes["is_categorical"].any())  # our views have no categories
+        _require(not nodes["is_categorical"].any())
     elif sparse.issparse(part):
         part.check_format(full_check=True)
     elif hasattr(part, "_fit_X") and getattr(part, "_tree", None) is not None:
@@ -72,6 +76,12 @@ def _check(part: Any, features: int) -> None:
             # A pipeline or a bag hands its members rows of another width, which each checks for itself.
             checks_its_rows = hasattr(part, "steps") or hasattr(part, "estimators_features_")
             _check(child, getattr(child, "n_features_in_", features) if checks_its_rows or not features else features)
+
+
+def _parts(part: Any) -> Iterator[Any]:
+    yield part
+    for child in _children(part):
+        yield from _parts(child)
 
 
 def _children(part: Any) -> Iterator[Any]:

@@ -25,7 +25,7 @@ class Sizes:
     seconds: float  # of the longest recording
 
     @classmethod
-    def of(cls, train: pd.DataFrame) -> "Sizes":
+    def of(cls, train: pd.DataFrame) -> Sizes:
         texts = train.text[train.text != ""]
         sentences, characters = [len(_sentences(text)) for text in texts] or [1], [len(text) for text in texts] or [1]
         longest = int(LONG_TEXT * np.quantile(characters, NEARLY_ALL))

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import av
 import numpy as np
@@ -23,8 +23,6 @@ SEGMENT_SECONDS = 300  # the most that a system hears at once
 MIN_CLIP_SECONDS = 0.05  # two frames of every front end
 END_SLACK_SECONDS = 0.5  # how far a span's end may pass the last sample
 CHUNKS_AT_ONCE = 20
-
-T = TypeVar("T")
 
 
 def decode(path: str, start: float = math.nan, end: float = math.nan, clamp: bool = False) -> np.ndarray:
@@ -88,7 +86,7 @@ def has_sound(path: Path) -> bool:
     return off_the_main_thread(probe)
 
 
-def off_the_main_thread(work: Callable[[], T]) -> T:
+def off_the_main_thread[T](work: Callable[[], T]) -> T:
     """PyAV loses a KeyboardInterrupt that is raised inside it, and Python raises those in the main thread alone."""
     if threading.current_thread() is not threading.main_thread():
         return work()

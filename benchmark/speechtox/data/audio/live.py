@@ -77,7 +77,7 @@ def _piped() -> Iterator[np.ndarray]:
         with av.open("pipe:0", container_options=PIPE_OPTIONS) as container:
             for frame in container.decode(audio=0):
                 yield from mixer.mixed(frame)
-    except (av.FFmpegError, IndexError):
+    except av.FFmpegError, IndexError:
         raise InputError(
             "Standard input is damaged or not audio. Pipe in WAV, Ogg or MP3; or 16-bit mono, with --sample-rate."
         ) from None

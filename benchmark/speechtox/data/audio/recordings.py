@@ -37,9 +37,8 @@ _origins: dict[str, Span] = {}
 
 def note_origins(clips: pd.DataFrame) -> None:
     from_files = clips[(clips.audio != "") & (clips.recording != "")]
-    _origins.update(
-        zip(from_files.recording, map(Span, from_files.audio, from_files.start, from_files.end), strict=True)
-    )
+    spans = map(Span, from_files.audio, from_files.start, from_files.end, strict=True)
+    _origins.update(zip(from_files.recording, spans, strict=True))
 
 
 class Recordings:
@@ -144,6 +143,6 @@ class Recordings:
 def _file_key(span: Span, clamp: bool) -> str:
     try:
         stat = Path(span.path).stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return digest(span.path)
     return digest(*span, clamp, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)

@@ -87,7 +87,7 @@ class Dravidian(Reader):
             member = f"cantnlp/cantnlp_multimodal_{card.name}.tsv"
             try:
                 content = zipfile.ZipFile(archive).read(member)
-            except (zipfile.BadZipFile, KeyError):
+            except zipfile.BadZipFile, KeyError:
                 raise InputError(f"{archive} does not hold {member}. Download it again.") from None
             rows = parse_table(content, f"{archive}:{member}", COLUMNS, TEST_COLUMNS).rows
         return rows.drop(columns="label").sort_values("id")

@@ -47,7 +47,7 @@ def _transcripts(path: Path) -> dict[str, str]:
     """Nothing else is taken: titles are not speech, and the file's `label` is a language model's."""
     try:
         return {video: fields["transcript"] for video, fields in json.loads(path.read_bytes()).items()}
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except OSError, ValueError, KeyError, TypeError, AttributeError:
         raise InputError(f"{path} is not the dataset's file as published. Download it again.") from None
 
 

@@ -110,7 +110,7 @@ def _sheets(content: bytes, name: str) -> dict[str, Iterator[Row]]:
     try:
         check_size(name, sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()))
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError):
+    except zipfile.BadZipFile, KeyError, ValueError, OSError:
         raise InputError(f"{name} is not an Excel workbook. Save it again as .xlsx or .csv.") from None
 
     def text(cell: Any) -> str:
@@ -165,7 +165,7 @@ def _parquet_rows(content: bytes, name: str) -> Iterator[Row]:
         check_rows(file.metadata.num_rows, name)
         check_size(name, sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)))
         columns = file.read().to_pydict()
-    except (pyarrow.ArrowException, OSError):
+    except pyarrow.ArrowException, OSError:
         raise InputError(f"{name} is damaged or not Parquet. Save it again.") from None
     # Hugging Face's datasets store a class as its number, and the classes' names apart.
     described = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
