@@ -1,6 +1,7 @@
 """Running networks fast on inputs whose shapes keep changing."""
 
 import ctypes
+import functools
 import os
 import platform
 from collections.abc import Callable
@@ -26,9 +27,14 @@ def expect_varying_shapes() -> None:
     os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
     torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN's attention builds a plan for each one
     # glibc hands each large tensor back to the system, and faulting its pages in again can take a third of a step.
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 64 * 2**20)
-        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 512 * 2**20)
+    if glibc := _glibc():
+        glibc.mallopt(M_MMAP_THRESHOLD, 64 * 2**20)
+        glibc.mallopt(M_TRIM_THRESHOLD, 512 * 2**20)
+
+
+@functools.cache
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 class PackedLinear(nn.Module):
@@ -90,3 +96,6 @@ def _replace_linear_layers(model: nn.Module, faster: Callable[[nn.Linear], nn.Mo
         for name, child in parent.named_children():
             if type(child) is nn.Linear and min(child.weight.shape) >= NARROWEST:
                 setattr(parent, name, faster(child))
+                # The conversion's scratch tensors leave holes between the weights, of twice their size in all.
+                if glibc := _glibc():
+                    glibc.malloc_trim(0)
