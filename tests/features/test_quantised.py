@@ -125,6 +125,23 @@ def test_an_encoder_takes_its_features_from_a_classifiers_pass(wide_bert):
         assert encoder.frozen_parameters() == 0
 
 
+def test_written_out_attention_gives_a_lone_text_the_numbers_of_a_batch(wide_bert, monkeypatch):
+    monkeypatch.delenv("SPEECHTOX_PRECISION", raising=False)
+    tokenizer = hf.AutoTokenizer.from_pretrained(wide_bert)
+    sizes = {"hidden_size": 128, "num_attention_heads": 2, "intermediate_size": 128, "num_hidden_layers": 2}
+    torch.manual_seed(0)
+    config = hf.MPNetConfig(vocab_size=len(tokenizer), initializer_range=0.2, **sizes)
+    hf.MPNetForSequenceClassification(config).save_pretrained("mpnet")
+    tokenizer.save_pretrained("mpnet")
+    texts = torch.randint(5, len(tokenizer), (6, 8))
+    backbone, classifier = TextEncoder("mpnet", "layers")._frozen.backbone, TextClassifier("mpnet", harmful=["LABEL_1"])
+    for last_layer in (
+        lambda batch: backbone.states(list(batch), every_layer=False)[0],
+        lambda batch: classifier._output({"input_ids": batch}, every_layer=True).hidden_states[-1][0],
+    ):
+        assert torch.equal(last_layer(texts[:1]), last_layer(texts))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("checkpoint", ["sentence-transformers/all-mpnet-base-v2", "unitary/toxic-bert"])
 def test_a_real_encoders_features_are_close_to_fp32_and_the_same_in_any_batch(checkpoint, monkeypatch):

@@ -10,6 +10,7 @@ from torch.nn import functional
 from speechtox.batch import Padded
 from speechtox.data.audio import SAMPLE_RATE
 from speechtox.features import pretrained
+from speechtox.features.batch_independence import same_in_any_batch
 from speechtox.runtime.hub import Checkpoint
 
 WINDOW_SAMPLES = 30 * SAMPLE_RATE
@@ -64,7 +65,9 @@ class TextBackbone(Backbone):
 
     def encode(self, windows: list[torch.Tensor], every_layer: bool) -> list[torch.Tensor]:
         tokens, mask = Padded.of(windows)
-        states = _layers(self.model(tokens, attention_mask=mask.long(), output_hidden_states=every_layer), every_layer)
+        with same_in_any_batch(self.model):
+            output = self.model(tokens, attention_mask=mask.long(), output_hidden_states=every_layer)
+        states = _layers(output, every_layer)
         return [layers[:, : len(window)] for layers, window in zip(states, windows, strict=True)]
 
 

@@ -17,6 +17,7 @@ from speechtox.errors import UnavailableError, unknown
 from speechtox.features import pretrained
 from speechtox.features.backbones import MAX_WINDOW_TOKENS, TextBackbone
 from speechtox.features.base import Arrays, CachedInput, TextInput, batches_of_equal_length
+from speechtox.features.batch_independence import same_in_any_batch
 from speechtox.features.encoders import Frozen, TextEncoder
 from speechtox.features.inference import for_inference, loading_dtype
 from speechtox.features.spectral import RecordingInput, waveform
@@ -121,7 +122,9 @@ class HarmClassifier(pretrained.Pretrained, CachedInput):
             name: values.to(hardware.device(), hardware.dtype() if values.is_floating_point() else None)
             for name, values in inputs.items()
         }
-        return self._loaded[0](**placed, output_hidden_states=every_layer)
+        model = self._loaded[0]
+        with same_in_any_batch(model):
+            return model(**placed, output_hidden_states=every_layer)
 
 
 def _logits(output: Any) -> np.ndarray:
